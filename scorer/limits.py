@@ -1,0 +1,33 @@
+"""Bounds on untrusted input, checked before the memory is spent."""
+
+from msgspec import Struct
+
+from scorer.problems import ScorerError, refusal
+
+MOST_PIXELS = 2**31 - 1  # run ends are 32-bit
+
+
+class Limits(Struct, frozen=True, forbid_unknown_fields=True):
+    pixels: int = 2**28
+    file_bytes: int = 2**28
+    json_bytes: int = 2**29
+    archive_bytes: int = 2**35
+    inflation: int = 200
+    members: int = 1_000_000
+    segments: int = 200_000
+    objects: int = 1_000_000
+    csv_rows: int = 2_000_000
+    slices: int = 2_000
+
+    def __post_init__(self) -> None:
+        if self.pixels > MOST_PIXELS:
+            raise ScorerError(f"the limit 'pixels' cannot be raised above {MOST_PIXELS:,}")
+
+    def enforce(self, limit: str, found: int, what: str, file: str | None = None) -> None:
+        allowed = getattr(self, limit)
+        if found > allowed:
+            message = (
+                f"{found:,} {what}, past the limit '{limit}' of {allowed:,}. "
+                f"Send less, or have it raised with --limit {limit}=N"
+            )
+            raise refusal("over-limit", message, file)

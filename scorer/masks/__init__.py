@@ -1,0 +1,1 @@
+"""Label maps as horizontal runs: from PNG or array, resized, overlapped and split."""

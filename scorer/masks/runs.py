@@ -1,0 +1,91 @@
+"""The run map, and the way to and from a pixel array."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import uint64 as at  # an unsigned index spares Numba its test for negative ones
+
+from scorer.arrays import Array, Size, kernel
+from scorer.masks.simd import BLOCK, differing, lowest_bit
+
+
+class RunMap(NamedTuple):
+    """An image as runs of one value, in reading order. No run crosses the end of a row."""
+
+    width: int
+    height: int
+    ends: Array  # int32: how many pixels there are up to the end of each run
+    values: Array  # int32
+    rows: Array  # int32: the first run of each row, then the number of runs
+
+    @property
+    def size(self) -> Size:
+        return self.width, self.height
+
+    @property
+    def lengths(self) -> Array:
+        return np.diff(self.ends, prepend=0)
+
+    def with_values(self, values: Array) -> "RunMap":
+        return RunMap(self.width, self.height, self.ends, values, self.rows)
+
+    def to_array(self) -> Array:
+        return np.repeat(self.values, self.lengths).reshape(self.height, self.width)
+
+
+def uniform(size: Size, value: int) -> RunMap:
+    width, height = size
+    rows = np.arange(height + 1, dtype=np.int32)
+    return RunMap(width, height, rows[1:] * width, np.full(height, value, np.int32), rows)
+
+
+def from_array(pixels: Array) -> RunMap:
+    """The runs of a 2-D array of booleans, or of integers that fit 32 bits."""
+    height, width = pixels.shape
+    flat = np.ascontiguousarray(pixels).reshape(-1).view(f"u{pixels.itemsize}")
+    flat.flags.writeable = False  # one compiled kernel then serves read-only input too
+    ends, rows = _find_ends(flat, width, height)
+    values = flat[ends - 1].view(pixels.dtype)
+    if not np.can_cast(values.dtype, np.int32) and not -(2**31) <= values.min() <= values.max() < 2**31:
+        raise OverflowError("labels must fit 32 bits")
+    return RunMap(width, height, ends, values.astype(np.int32), rows)
+
+
+@kernel
+def with_room(array: Array, used: int, needed: int) -> Array:
+    """The array itself if `needed` more items fit, else a longer one that starts the same."""
+    if used + needed <= array.size:
+        return array
+    longer = np.empty(2 * (used + needed), array.dtype)
+    for i in range(used):
+        longer[i] = array[i]
+    return longer
+
+
+@kernel
+def _find_ends(pixels: Array, width: int, height: int) -> tuple[Array, Array]:
+    ends = np.empty(32 * height + width, np.int32)
+    rows = np.zeros(height + 1, np.int32)
+    n = 0
+    for y in range(height):
+        ends = with_room(ends, n, width)
+        x, stop = y * width + 1, (y + 1) * width
+        while x < stop:
+            count = min(BLOCK, stop - x)
+            changes = 0
+            if x + BLOCK <= pixels.size:
+                changes = differing(pixels, x, x - 1)
+            else:
+                for i in range(count):
+                    changes |= (pixels[x + i] != pixels[x + i - 1]) << i
+            if count < BLOCK:
+                changes &= (1 << count) - 1
+            while changes:
+                ends[at(n)] = x + lowest_bit(changes)
+                n += 1
+                changes &= changes - 1
+            x += BLOCK
+        ends[n] = stop
+        n += 1
+        rows[y + 1] = n
+    return ends[:n], rows

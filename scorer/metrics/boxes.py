@@ -1,0 +1,127 @@
+"""Which boxes overlap, found without trying every pair. A box is x1, y1, x2, y2."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from scorer.arrays import Array, Floats, first_from, kernel
+from scorer.masks.runs import with_room
+
+FARTHEST = 2**24  # pixels from the origin; readers refuse coordinates beyond
+
+
+class Pairs(NamedTuple):
+    """Predictions and truths whose IoU is above a half, in order of prediction."""
+
+    predicted: Array
+    truth: Array
+    iou: Floats
+
+
+class BoxIndex:
+    """Boxes filed by size and by the cell that holds their centre.
+
+    An IoU above a half puts each box's centre inside the other, and keeps their sides within a
+    factor of two. So a box has only a few cells to look in, on three grids.
+    """
+
+    def __init__(self, boxes: Floats) -> None:
+        keys = _keys(boxes)
+        self.boxes = boxes
+        self._order = np.argsort(keys, kind="stable")
+        self._keys = keys[self._order]
+
+    def matching(self, predicted: Floats) -> Pairs:
+        return Pairs(*_matching(predicted, self.boxes, self._order, self._keys))
+
+
+@kernel
+def _scale(box: Floats) -> int:
+    return int(math.log2(max(box[2] - box[0], box[3] - box[1]) + 1))
+
+
+@kernel
+def _cell(position: float, scale: int) -> int:
+    return int(min(max(position / (1 << scale), -FARTHEST), FARTHEST) + FARTHEST)
+
+
+@kernel
+def _key(scale: int, row: int, column: int) -> int:
+    return (scale << 52) | (row << 26) | column
+
+
+@kernel
+def _keys(boxes: Floats) -> Array:
+    keys = np.empty(len(boxes), np.int64)
+    for i, box in enumerate(boxes):
+        scale = _scale(box)
+        keys[i] = _key(scale, _cell((box[1] + box[3]) / 2, scale), _cell((box[0] + box[2]) / 2, scale))
+    return keys
+
+
+@kernel
+def _iou(a: Floats, b: Floats) -> float:
+    """Every length gets one more, as in kwcoco: corners are pixels, not edges."""
+    width = max(0.0, min(a[2], b[2]) - max(a[0], b[0]) + 1)
+    shared = width * max(0.0, min(a[3], b[3]) - max(a[1], b[1]) + 1)
+    areas = (a[2] - a[0] + 1) * (a[3] - a[1] + 1) + (b[2] - b[0] + 1) * (b[3] - b[1] + 1)
+    return float(shared / (areas - shared))
+
+
+@kernel
+def _matching(predicted: Floats, truth: Floats, order: Array, keys: Array) -> tuple[Array, Array, Floats]:
+    ps, ts = np.empty(len(predicted), np.int64), np.empty(len(predicted), np.int64)
+    ious = np.empty(len(predicted))
+    n = 0
+    for p, box in enumerate(predicted):
+        for scale in range(max(0, _scale(box) - 1), _scale(box) + 2):
+            left, right = _cell(box[0] - 0.5, scale), _cell(box[2] + 0.5, scale)
+            for row in range(_cell(box[1] - 0.5, scale), _cell(box[3] + 0.5, scale) + 1):
+                i = first_from(keys, _key(scale, row, left))
+                while i < keys.size and keys[i] <= _key(scale, row, right):
+                    iou = _iou(box, truth[order[i]])
+                    if iou > 0.5:
+                        ps, ts, ious = with_room(ps, n, 1), with_room(ts, n, 1), with_room(ious, n, 1)
+                        ps[n], ts[n], ious[n] = p, order[i], iou
+                        n += 1
+                    i += 1
+    return ps[:n], ts[:n], ious[:n]
+
+
+def mostly_inside(boxes: Floats, regions: Floats) -> Array:
+    """Whether more than half of each box lies in the union of the regions. Lengths are plain."""
+    if not len(regions):
+        return np.zeros(len(boxes), bool)
+    regions = regions[np.argsort(regions[:, 0])]
+    covered = _covered(boxes, regions, np.maximum.accumulate(regions[:, 2]))
+    inside: Array = 2 * covered > (boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1])
+    return inside
+
+
+@kernel
+def _covered(boxes: Floats, regions: Floats, reach: Floats) -> Floats:
+    """`regions` are in order of x1, and `reach` is the running maximum of their x2."""
+    areas = np.zeros(len(boxes))
+    near = np.empty((len(regions), 4))  # the regions that meet a box, cut to it, in order of x1
+    for b, box in enumerate(boxes):
+        n = 0
+        for region in regions[first_from(reach, box[0]) :]:
+            if region[0] >= box[2]:
+                break
+            near[n, 0], near[n, 1] = max(region[0], box[0]), max(region[1], box[1])
+            near[n, 2], near[n, 3] = min(region[2], box[2]), min(region[3], box[3])
+            n += near[n, 0] < near[n, 2] and near[n, 1] < near[n, 3]
+        top = box[1]
+        while n and top < box[3]:  # one band at a time, down to the next edge
+            bottom, width, right = box[3], 0.0, box[0]
+            for x1, y1, x2, y2 in near[:n]:
+                if y1 > top:
+                    bottom = min(bottom, y1)
+                elif y2 > top:
+                    bottom = min(bottom, y2)
+                    width += max(0.0, x2 - max(x1, right))
+                    right = max(right, x2)
+            areas[b] += width * (bottom - top)
+            top = bottom
+    return areas

@@ -1,0 +1,108 @@
+"""Trajectory error: fit an estimate to the true route, then measure on the sphere."""
+
+import warnings
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from scorer.arrays import Floats, defined_mean, ratio
+from scorer.metrics.figures import Figure, split_last
+from scorer.problems import refusal
+
+RADIUS = 6378137.0
+FIELDS = ("routes", "rows", "error_sum", "mean", "rmse", "median", "max", "end", "script_mean")
+
+# A straight route leaves the roll about its axis free, which moves no point.
+warnings.filterwarnings("ignore", "Optimal rotation is not uniquely", module=__name__)
+
+
+@cache
+def _mercator() -> Any:
+    from pyproj import Proj
+
+    return Proj(proj="merc", R=RADIUS, over=True)
+
+
+class Route(NamedTuple):
+    degrees: Floats  # latitude, longitude
+    metres: Floats  # east, north and up from the start, true to scale there
+    origin: Floats
+    scale: float
+
+    @classmethod
+    def from_fixes(cls, fixes: Floats) -> "Route":
+        """From rows of latitude, longitude and altitude."""
+        latitude, longitude = fixes[:, 0], np.unwrap(fixes[:, 1], period=360)
+        scale = np.cos(np.radians(latitude[0]))
+        east, north = _mercator()(longitude, latitude)
+        points = np.column_stack([scale * east, scale * north, fixes[:, 2]])
+        return cls(np.column_stack([latitude, longitude]), points - points[0], points[0], scale)
+
+    def to_degrees(self, metres: Floats) -> Floats:
+        east, north, _ = ((metres + self.origin) / self.scale).T
+        return np.column_stack(_mercator()(east, north, inverse=True)[::-1])
+
+
+def fit(estimate: Floats, route: Route) -> Floats:
+    """The estimate under the rotation, scale and shift that bring it nearest (Umeyama, 1991)."""
+    from scipy.spatial.transform import Rotation
+
+    if (estimate == estimate[0]).all():
+        message = "never moves, so it cannot be fitted to the route. Give the position at each time"
+        raise refusal("stationary", message)
+    x = np.ldexp(estimate, -np.frexp(np.abs(estimate).max())[1])  # any unit, without overflow
+    x = x - x.mean(axis=0)
+    x /= np.abs(x).max()
+    centre = route.metres.mean(axis=0)
+    y = route.metres - centre
+    turned = x @ Rotation.align_vectors(y, x)[0].as_matrix().T
+    fitted: Floats = turned * ((turned * y).sum() / (x * x).sum()) + centre
+    return fitted
+
+
+def haversine(a: Floats, b: Floats) -> Floats:
+    """Metres between rows of latitude and longitude in radians.
+
+    Not pyproj's Geod, which refuses the impossible latitudes that `script_error` is defined on.
+    """
+    north, east = np.sin((b - a).T / 2) ** 2
+    h = np.clip(north + np.cos(a[:, 0]) * np.cos(b[:, 0]) * east, 0, 1)
+    metres: Floats = 2 * RADIUS * np.arctan2(np.sqrt(h), np.sqrt(1 - h))
+    return metres
+
+
+def errors(route: Route, degrees: Floats) -> Floats:
+    return haversine(np.radians(route.degrees), np.radians(degrees))
+
+
+def count(route: Route, estimate: Floats) -> Floats:
+    """One route's FIELDS."""
+    degrees = route.to_degrees(fit(estimate, route))
+    error = errors(route, degrees)
+    script_error = haversine(route.degrees, degrees)  # the script takes degrees for radians
+    spread = np.sqrt(np.mean(error**2)), np.median(error), error.max(), error[-1]
+    return np.array([1, len(error), error.sum(), error.mean(), *spread, script_error.mean()])
+
+
+def summarise(totals: Floats, routes: Sequence[str]) -> list[Figure]:
+    times, rows, error_sum, mean, rmse, median, worst, end, script = split_last(totals, len(FIELDS))
+
+    def over_routes(values: Floats, weights: Floats) -> Floats:
+        return ratio(defined_mean(values), defined_mean(weights))
+
+    per_route = {
+        "error_m": mean,
+        "rmse_m": rmse,
+        "median_error_m": median,
+        "max_error_m": worst,
+        "end_error_m": end,
+        "script_error": script,
+    }
+    return [
+        Figure("error_m", over_routes(mean, times)),
+        Figure("error_m_pooled", over_routes(error_sum, rows)),
+        Figure("script_error", over_routes(script, times)),
+        *(Figure(name, ratio(values, times), routes) for name, values in per_route.items()),
+    ]

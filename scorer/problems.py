@@ -1,0 +1,70 @@
+"""What can go wrong, sorted by whose fault it is."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+
+class Problem(Struct, frozen=True):
+    """One thing wrong with one input. The message says what was found, what is due and the fix."""
+
+    code: str
+    message: str
+    file: str | None = None
+    sample: str | None = None
+    severity: Literal["error", "warning"] = "error"
+    of_truth: bool = False
+
+    def __str__(self) -> str:
+        place = self.file or self.sample
+        if self.file and self.sample and self.sample.rpartition("/")[2] not in self.file:
+            place = f"{self.file} (sample {self.sample})"
+        return f"{place}: {self.message}" if place else self.message
+
+
+class ScorerError(Exception):
+    """An expected failure. Its message is all that the user needs."""
+
+
+class Refusal(ScorerError):
+    """An input that cannot be used as it is."""
+
+    def __init__(self, *problems: Problem) -> None:
+        super().__init__(*problems)
+        self.problems = problems
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.problems))
+
+    def located(self, *, file: str | None = None, sample: str | None = None) -> list[Problem]:
+        """The problems, with whatever they lack of their place filled in."""
+        return [replace(p, file=p.file or file, sample=p.sample or sample) for p in self.problems]
+
+
+class TruthError(Refusal):
+    """Ground truth that nothing can be scored against."""
+
+
+class StorageError(ScorerError):
+    """Storage that failed, and went on failing. Never the entrant's fault."""
+
+
+class Changed(StorageError):
+    """A file that is no longer the one that was listed."""
+
+
+def refusal(code: str, message: str, file: str | None = None) -> Refusal:
+    return Refusal(Problem(code, message, file))
+
+
+def has_errors(problems: Iterable[Problem]) -> bool:
+    return any(problem.severity == "error" for problem in problems)
+
+
+def some(values: Iterable[object], most: int = 6) -> str:
+    """A list for a message, cut short if it is long."""
+    listed = list(values)
+    rest = f" and {len(listed) - most:,} more" if len(listed) > most else ""
+    return ", ".join(map(str, listed[:most])) + rest
