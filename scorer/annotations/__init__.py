@@ -1,0 +1,1 @@
+"""Polygon annotations, read and drawn once for both scoring and preparing."""

@@ -1,0 +1,1 @@
+"""Each challenge: its file names, label tables and rules."""

@@ -1,0 +1,56 @@
+"""A classifier's answers, one for each true building, as detections with the true boxes."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from scorer.annotations.xbd import LEVEL_OF, read_buildings
+from scorer.benchmarks.base import Sample, read_each
+from scorer.benchmarks.coco_results import Detection, Detections
+from scorer.limits import Limits
+from scorer.masks.png import Bytes
+from scorer.metrics.damage import CLASSES
+from scorer.problems import Problem, Refusal, TruthError, some
+from scorer.storage.files import stream
+from scorer.storage.text import read_table
+
+LEVELS = {spelling: LEVEL_OF[n] for n in CLASSES for spelling in (n, str(LEVEL_OF[n]), f"{LEVEL_OF[n]}.0")}
+
+
+def read_answers(data: Bytes, samples: Sequence[Sample], subset: bool, limits: Limits) -> Detections:
+    """Rows of `uid` and `class`, and `tile` where one building is in several samples."""
+    table = read_table(data, ("uid", "class"), limits)
+    tiles = table.columns.get("tile", [""] * len(table.lines))
+    answers: dict[tuple[str, str], int] = {}
+    problems = []
+    for line, tile, uid, name in zip(
+        table.lines, tiles, table.columns["uid"], table.columns["class"], strict=True
+    ):
+        if not (level := LEVELS.get(name.lower())):
+            message = f"line {line}: class is {name!r}. Use 1 to 4, or {some(CLASSES)}"
+            problems.append(Problem("unknown-category", message))
+        elif answers.setdefault((tile, uid), level) != level:
+            problems.append(Problem("repeated-answer", f"line {line}: {uid} has two answers. Keep one"))
+
+    labelled = [sample for sample in samples if sample.files]  # a manifest lists no buildings
+    by_tile, unused, unanswered = defaultdict(list), dict.fromkeys(answers), 0
+    for sample, blob in zip(labelled, stream([sample.files[-1] for sample in labelled]), strict=True):
+        try:
+            (buildings,) = read_each([blob], lambda labels: read_buildings(labels, True, limits))
+        except Refusal as refused:
+            raise TruthError(*refused.problems) from None
+        for building in buildings:
+            key = (
+                (sample.name, building.uid) if (sample.name, building.uid) in answers else ("", building.uid)
+            )
+            unused.pop(key, None)
+            if key in answers:
+                by_tile[sample.name].append(Detection(building.box, answers[key]))
+            else:
+                unanswered += bool(building.level)
+    if labelled and unused and not subset:
+        message = f"names buildings that the truth lacks: {some((uid for _, uid in unused), 3)}"
+        problems.append(Problem("unknown-building", f"{message}. Remove them, or pass --subset"))
+    if unanswered:
+        message = "some buildings have no answer; each counts as missed"
+        problems.append(Problem("unanswered", message, severity="warning"))
+    return Detections(by_tile, problems)

@@ -1,0 +1,111 @@
+"""The COCO panoptic format: one JSON listing, and a folder of PNGs."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Annotated, TypeVar
+
+import numpy as np
+from msgspec import Meta, Struct
+
+from scorer.arrays import Array
+from scorer.benchmarks.base import no_samples, read_listing
+from scorer.benchmarks.pairing import Wanted
+from scorer.limits import Limits
+from scorer.metrics.panoptic import segment_table
+from scorer.problems import refusal, some
+from scorer.storage.files import File
+from scorer.storage.text import parse_json, to_text
+from scorer.storage.tree import Tree, tidy
+
+Id = Annotated[int, Meta(ge=-(2**62), le=2**62)]
+UNKNOWN_AREA = -1
+
+
+class Segment(Struct, gc=False):
+    id: Id
+    category_id: Id
+
+
+class TruthSegment(Segment, gc=False):
+    iscrowd: bool = False
+    area: Annotated[float, Meta(ge=UNKNOWN_AREA, le=2**62)] | None = None
+
+
+class Image(Struct, gc=False):
+    image_id: int | str
+    file_name: str
+    segments_info: Sequence[Segment]
+
+
+class TruthImage(Image, gc=False):
+    segments_info: Sequence[TruthSegment]
+
+
+class Category(Struct, frozen=True):
+    id: int
+    isthing: bool
+    name: str = ""
+    color: list[int] | None = None
+
+
+class Listing(Struct):
+    annotations: Sequence[Image]
+
+
+class TruthListing(Listing):
+    annotations: Sequence[TruthImage]
+    categories: list[Category]
+
+
+AnyListing = TypeVar("AnyListing", bound=Listing)
+
+
+def find_listing(tree: Tree, shape: type[AnyListing]) -> tuple[File, AnyListing]:
+    files = tree.ending(".json")
+    if len(files) > 1:
+        files = [file for file in files if '"segments_info"' in read_listing(tree, file, to_text)]
+    if not files:
+        raise no_samples(tree, "panoptic JSON file")
+    if len(files) > 1:
+        names = some(file.name for file in files)
+        raise refusal("two-candidates", f"holds several panoptic JSON files: {names}. Name or keep one")
+    what = "a panoptic listing with annotations [{image_id, file_name, segments_info}]"
+    return files[0], read_listing(tree, files[0], lambda data: parse_json(data, shape, what))
+
+
+def find_pngs(tree: Tree, listing: File, images: Sequence[tuple[str, Image]]) -> list[Wanted]:
+    """In the folder named like the listing, or else wherever the name occurs."""
+    folder = listing.name.rpartition(".")[0]
+    by_base_name = defaultdict(list)
+    for file in tree.ending(".png"):
+        by_base_name[file.base_name[:-4]].append(file)
+    wanted = []
+    for sample, image in images:
+        name = tidy(image.file_name)
+        stem = name[:-4] if name.lower().endswith(".png") else name
+        files = by_base_name.get(stem.rpartition("/")[2], [])
+        if len(files) > 1 or "/" in stem:
+            in_place = [file for file in files if file.name[:-4] == f"{folder}/{stem}"]
+            in_folders = [file for file in files if f"/{file.name[:-4]}".endswith(f"/{stem}")]
+            # A file that lost its folder counts; one in another folder is another image.
+            flattened = [file for file in files if file.name.rpartition("/")[0] == folder]
+            files = in_place or in_folders or flattened
+        wanted.append(Wanted(sample, f"{folder}/{name}", files))
+    return wanted
+
+
+def segments_of(image: Image, class_of: dict[int, int], limits: Limits) -> Array:
+    segments = image.segments_info
+    limits.enforce("segments", len(segments), "segments")
+    rows = np.zeros((len(segments), 4), np.int64)
+    try:
+        rows[:, 1] = [class_of[segment.category_id] for segment in segments]
+    except KeyError:
+        unknown = sorted({segment.category_id for segment in segments} - class_of.keys())
+        message = f"has category_id {some(unknown)}, which is none of the benchmark's: {some(class_of)}"
+        raise refusal("unknown-category", message) from None
+    rows[:, 0] = [segment.id for segment in segments]
+    if isinstance(image, TruthImage):
+        rows[:, 2] = [segment.iscrowd for segment in image.segments_info]
+        rows[:, 3] = [UNKNOWN_AREA if s.area is None else s.area for s in image.segments_info]
+    return segment_table(rows)

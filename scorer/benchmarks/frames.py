@@ -1,0 +1,154 @@
+"""File names of semantic datasets. A sample is `folder/frame`, or just `frame`."""
+
+import fnmatch
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from functools import cache
+
+from scorer.benchmarks.base import Sample, no_samples
+from scorer.benchmarks.pairing import Wanted
+from scorer.problems import Problem, Refusal, refusal, some
+from scorer.storage.files import File
+from scorer.storage.tree import Tree
+
+FRAME = "{frame}"
+FOLDER = re.compile(r"\{(\w+)\}")
+
+
+def check_pattern(pattern: str, has_folders: bool) -> None:
+    *folders, name = pattern.split("/")
+    before, frame, after = name.partition(FRAME)
+    if not frame or re.search(r"[{}]", before + after) or "*" in before or not name.lower().endswith(".png"):
+        raise ValueError(f"pattern {pattern!r} must look like 'prefix{FRAME}suffix.png'")
+    if folders and not (has_folders and all(map(FOLDER.fullmatch, folders))):
+        allowed = "only names in braces, such as {city}/" if has_folders else "none, as any are searched"
+        raise ValueError(f"pattern {pattern!r} has folders; it may have {allowed}")
+
+
+def folder_roles(pattern: str) -> list[str]:
+    return FOLDER.findall(pattern.rpartition("/")[0])
+
+
+def usual_name(pattern: str, sample: str) -> str:
+    folder, slash, frame = sample.rpartition("/")
+    return folder + slash + pattern.rpartition("/")[2].replace("*", "").replace(FRAME, frame)
+
+
+@cache
+def _around_frame(pattern: str) -> tuple[str, str]:
+    """What comes before and after the frame, as regular expressions."""
+    before, _, after = pattern.rpartition("/")[2].partition(FRAME)
+    return f"(?i:{re.escape(before)})", f"(?i:{'.*'.join(map(re.escape, after.split('*')))})"
+
+
+def find_truth(tree: Tree, pattern: str, exclude: Sequence[str]) -> tuple[list[Sample], list[Problem]]:
+    """The files that fit the pattern, below whatever folders wrap them."""
+    before, after = _around_frame(pattern)
+    name = re.compile(f"{before}(.+?){after}")
+    depth = len(folder_roles(pattern))
+    by_wrapper: dict[tuple[str, ...], list[Sample]] = defaultdict(list)
+    too_shallow = []
+    for file in tree.files:
+        *folders, base_name = file.name.split("/")
+        found = name.fullmatch(base_name)
+        if found and not any(fnmatch.fnmatchcase(base_name.lower(), e.lower()) for e in exclude):
+            cut = max(0, len(folders) - depth)
+            sample = Sample("/".join([*folders[cut:], found[1]]), [file])
+            (too_shallow if len(folders) < depth else by_wrapper[tuple(folders[:cut])]).append(sample)
+    if not by_wrapper and not too_shallow:
+        raise no_samples(tree, f"file named like {pattern}")
+
+    shallowest = min(map(len, by_wrapper), default=0)
+    roots = [wrapper for wrapper in by_wrapper if len(wrapper) == shallowest]
+    if len(roots) > 1:
+        message = f"holds more than one split: {some(map('/'.join, roots))}. Point --gt at one of them"
+        raise refusal("several-splits", message)
+    samples = by_wrapper.pop(roots[0]) if roots else too_shallow
+    _refuse_repeats(samples)
+    strays = [s for group in by_wrapper.values() for s in group] + (too_shallow if roots else [])
+    if not strays:
+        return samples, []
+    names = some((stray.files[0].name for stray in strays), 3)
+    message = f"files that do not lie where {pattern} says are not scored: {names}"
+    return samples, [Problem("stray-truth", message, severity="warning")]
+
+
+def _refuse_repeats(samples: Sequence[Sample]) -> None:
+    files = defaultdict(list)
+    for sample in samples:
+        files[sample.name].append(sample.files[0].name)
+    if len(files) < len(samples):
+        repeats = ((name, some(found)) for name, found in files.items() if len(found) > 1)
+        raise Refusal(*(Problem("two-candidates", f"has both {f}. Keep one", sample=n) for n, f in repeats))
+
+
+def find_predictions(
+    samples: Sequence[str], tree: Tree, patterns: Sequence[str], unique_frames: bool
+) -> list[Wanted]:
+    """Folder plus frame wins. A frame alone counts where no other sample could be meant."""
+    known = set(samples)
+    frames = [sample.rpartition("/")[2] for sample in samples]
+    frame_count = Counter(frames)
+    joined = {sample.replace("/", "_"): sample for sample in samples if "/" in sample}
+    stem_of = _StemFinder(patterns, frame_count.keys() | joined.keys())
+    depths = {sample.count("/") for sample in samples} - {0}
+
+    placed, loose = defaultdict(list), defaultdict(list)
+    beside_folders = set()  # where the submission keeps the truth's folders
+    for file in tree.files:
+        *folders, base_name = file.name.split("/")
+        stem = stem_of(base_name)
+        if stem is None:
+            continue
+        for depth in () if unique_frames else depths:
+            if (sample := "/".join([*folders[-depth:], stem])) in known:
+                placed[sample].append(file)
+                beside_folders.add(tuple(folders[:-1]))
+                break
+        else:
+            (loose[stem] if stem in frame_count else placed[joined[stem]]).append(file)
+
+    truth_folders = {sample.split("/")[-2] for sample in samples if "/" in sample}
+
+    def is_of_another_folder(file: File) -> bool:
+        folders = file.name.split("/")[:-1]
+        return bool(folders) and (folders[-1] in truth_folders or tuple(folders[:-1]) in beside_folders)
+
+    wanted = []
+    for sample, frame in zip(samples, frames, strict=True):
+        candidates = placed.get(sample, [])
+        if unique_frames:
+            candidates = candidates + loose.get(frame, [])
+        elif not candidates and frame_count[frame] == 1:
+            candidates = [file for file in loose.get(frame, []) if not is_of_another_folder(file)]
+        wanted.append(Wanted(sample, usual_name(patterns[0], sample), candidates))
+    return wanted
+
+
+class _StemFinder:
+    """The longest known frame that a file name holds, under any of the patterns."""
+
+    def __init__(self, patterns: Sequence[str], stems: set[str]) -> None:
+        self._stems = stems
+        self._lengths = sorted(set(map(len, stems)), reverse=True)
+        self._patterns = [tuple(map(re.compile, _around_frame(pattern))) for pattern in patterns]
+
+    def __call__(self, name: str) -> str | None:
+        for before, after in self._patterns:
+            if prefix := before.match(name):
+                for length in self._lengths:
+                    end = prefix.end() + length
+                    stem = name[prefix.end() : end]
+                    # A wildcard must not take frame 12 out of the name of frame 123.
+                    if (
+                        stem in self._stems
+                        and after.fullmatch(name, end)
+                        and not _splits_number(name, end, after)
+                    ):
+                        return stem
+        return None
+
+
+def _splits_number(name: str, end: int, after: re.Pattern[str]) -> bool:
+    return name[end - 1 : end + 1].isdigit() and after.pattern.startswith("(?i:.*")

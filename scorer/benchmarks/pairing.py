@@ -1,0 +1,71 @@
+"""Choose the one file for each sample, and explain when there is none or more than one."""
+
+import difflib
+from bisect import bisect
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from scorer.problems import Problem, some
+from scorer.storage.archives import archive_suffix
+from scorer.storage.files import File
+from scorer.storage.tree import Tree
+
+HINTED = 25  # missing files that get a search for near matches
+NEIGHBOURS = 20
+
+
+class Wanted(NamedTuple):
+    sample: str
+    usual_name: str
+    candidates: Sequence[File]
+
+
+def choose(wanted: Sequence[Wanted], tree: Tree) -> tuple[list[File | None], list[Problem]]:
+    chosen: list[File | None] = []
+    problems, missing = [], []
+    for want in wanted:
+        chosen.append(want.candidates[0] if len(want.candidates) == 1 else None)
+        if len(want.candidates) > 1:
+            names = some(file.name for file in want.candidates)
+            message = f"has {len(want.candidates)} candidates: {names}. Keep only one"
+            problems.append(Problem("two-candidates", message, sample=want.sample))
+        elif not want.candidates:
+            missing.append(want)
+    if missing:
+        used = {id(file) for want in wanted for file in want.candidates}
+        unused = [file for file in tree.files if id(file) not in used]
+        if not used:
+            problems.append(Problem("nothing-matches", _why_nothing_matches(unused, missing[0])))
+        problems += _missing(missing, unused)
+    return chosen, problems
+
+
+def _missing(missing: Sequence[Wanted], unused: Sequence[File]) -> list[Problem]:
+    by_name = {file.base_name.lower(): file.name for file in unused}
+    names = sorted(by_name)
+    problems = []
+    for count, want in enumerate(missing):
+        message = "is missing. Every sample needs its file"
+        if count < HINTED:
+            name = want.usual_name.rpartition("/")[2].lower()
+            place = bisect(names, name)
+            around = names[max(0, place - NEIGHBOURS) : place + NEIGHBOURS] + names[:NEIGHBOURS]
+            if near := difflib.get_close_matches(name, set(around), 2, 0.7):
+                message += f". Unused files with a like name: {some(by_name[n] for n in near)}"
+        problems.append(Problem("missing-file", message, want.usual_name, want.sample))
+    return problems
+
+
+def _why_nothing_matches(files: Sequence[File], example: Wanted) -> str:
+    if not files:
+        return f"holds no files. Expected names such as {example.usual_name}"
+    suffix = "." + example.usual_name.rpartition(".")[2].lower()
+    alike = [file for file in files if file.name.lower().endswith(suffix)]
+    if alike:
+        advice = "Is it a prediction for another split, or another benchmark?"
+    elif any(archive_suffix(file.name) for file in files):
+        advice = "An archive inside a submission is not opened: give the archive itself"
+    else:
+        advice = f"Only {suffix} files are read: save them so"
+    found = some((file.name for file in alike or files), 3)
+    return f"no file matches a sample. Found {found}; expected names such as {example.usual_name}. {advice}"

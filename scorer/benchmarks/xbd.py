@@ -1,0 +1,223 @@
+"""Building damage: xView2 and xFBD, by pixel and by object."""
+
+import math
+import re
+from collections.abc import Sequence
+from typing import Any, ClassVar, Literal, NamedTuple, Self
+
+import numpy as np
+from msgspec.structs import replace
+
+from scorer import pictures
+from scorer.annotations.xbd import SIDE, TILE, Building, patch, rasterise, read_buildings
+from scorer.arrays import Floats
+from scorer.benchmarks import coco_results, xbd_files
+from scorer.benchmarks.answers import read_answers
+from scorer.benchmarks.base import Benchmark, Matched, Sample, read_each, read_listing
+from scorer.benchmarks.coco_results import Detections
+from scorer.masks.labels import read_labels
+from scorer.masks.png import Bytes
+from scorer.masks.runs import RunMap, from_array, uniform
+from scorer.metrics import damage, objects
+from scorer.metrics.figures import Figure, Tallies, Tally
+from scorer.metrics.objects import Objects
+from scorer.metrics.shapes import Shapes
+from scorer.problems import Problem, Refusal, some
+from scorer.storage.files import Blob, File
+from scorer.storage.tree import Tree
+
+EVENT = re.compile(r"(.+)_\d{8}(?:_\d+)?")
+BLENDED = re.compile(r"(.+_\d{8})_\d{4,}")
+PIXEL_CELLS, CELLS = len(damage.ROWS), len(damage.ROWS) + len(objects.ROWS)
+COLOURS = (pictures.BLANK, "#4daf7c", "#f2d94e", "#f08a3c", "#c1272d")
+MOST_BOXES = 500
+
+
+class Tile(NamedTuple):
+    """Truth or prediction. Either half may be absent."""
+
+    pixels: RunMap | None  # folded
+    objects: Objects | None
+
+
+class Xbd(Benchmark, frozen=True, kw_only=True, dict=True):
+    absent_is_null: bool = False  # xFBD's rule; xView2 gives a class without truth an F1 of 0
+    object_iou: Literal["box", "mask"] = "box"
+    subset: bool = False
+    has_targets: bool = True
+    has_labels: bool = True
+
+    headline: ClassVar = ("score", "localization_f1", "damage_f1", "object_localization_f1")
+    class_headline: ClassVar = (
+        "damage_f1",
+        "collapsed_f1",
+        "object_f1",
+        "object_tp",
+        "object_fp",
+        "object_fn",
+    )
+    definitions: ClassVar = {
+        "score": "0.3 x localization F1 + 0.7 x damage F1.",
+        "localization_f1": "F1 of building pixels, pooled over all tiles.",
+        "damage_f1": "Harmonic mean of the damage classes' F1s, over the pixels of true buildings.",
+        "object_localization_f1": "F1 of whole buildings, matched at an IoU above 0.5.",
+    }
+
+    def layout(self) -> tuple[str, str]:
+        return (
+            "targets/TILE_{pre,post}_disaster_target.png, labels/TILE_{pre,post}_disaster.json, or both",
+            "TILE_{localization,damage}_prediction.png, and/or one COCO results JSON or uid,class CSV",
+        )
+
+    def survey(self, tree: Tree) -> tuple[Self, list[Sample], list[Problem]]:
+        samples, has_targets, has_labels = xbd_files.find_truth(tree)
+        return replace(self, has_targets=has_targets, has_labels=has_labels), samples, []
+
+    def match(self, samples: Sequence[Sample], tree: Tree) -> Matched:
+        tiles = [sample.name for sample in samples]
+        detections, problems = self._find_detections(samples, tree)
+        masks, mask_problems = xbd_files.find_masks(tiles, tree, optional=detections is not None)
+        predictions: list[Sample | None] = []
+        for tile, files in zip(tiles, masks, strict=True):
+            found = None if detections is None else detections.get(tile, [])
+            try:
+                self.limits.enforce("objects", len(found or ()), "objects")
+            except Refusal as refused:
+                problems += refused.located(sample=tile)
+                files = None
+            detail = b"" if found is None else coco_results.pack(found)
+            predictions.append(None if files is None else Sample(tile, files, detail))
+        return Matched(predictions, problems + mask_problems)
+
+    def _find_detections(
+        self, samples: Sequence[Sample], tree: Tree
+    ) -> tuple[dict[str, list[coco_results.Detection]] | None, list[Problem]]:
+        tiles, masks = {sample.name for sample in samples}, self.object_iou == "mask"
+        has_masks = bool(tree.ending(".png"))
+        listings = tree.ending(".json") or ([] if has_masks else tree.ending(".csv"))
+        if listings and not self.has_labels:
+            message = "cannot be scored, as the truth has no labels/ to take objects from. Only masks can"
+            return None, [Problem("no-labels", message, listings[0].name, severity="warning")]
+
+        def read(file: File, data: Bytes) -> Detections | None:
+            if file.name.lower().endswith(".csv"):
+                return read_answers(data, samples, self.subset, self.limits)
+            return coco_results.read_results(data, tiles, self.subset, masks)
+
+        results, problems = {}, []
+        for file in listings:
+            try:
+                if found := read_listing(tree, file, lambda data: read(file, data)):  # noqa: B023
+                    results[file.name] = found.by_tile
+                    problems += Refusal(*found.problems).located(file=file.name)
+                else:
+                    message = "holds no COCO results or annotations, so it is not used"
+                    problems.append(Problem("unused-file", message, file.name, severity="warning"))
+            except Refusal as refused:
+                results[file.name] = {}
+                problems += refused.problems
+        if len(results) > 1:
+            problems.append(Problem("two-candidates", f"objects could come from {some(results)}. Keep one"))
+        return next(iter(results.values()), None), problems
+
+    def _read_localization(self, data: Bytes) -> RunMap:
+        # Any value above 0 is a building, so a grey palette is in doubt only if its zero moves.
+        return damage.buildings(read_labels(data, self.limits, TILE, (*range(damage.LEVELS), 255), bool))
+
+    def _read_damage(self, data: Bytes) -> RunMap:
+        return damage.levels(read_labels(data, self.limits, TILE, range(damage.LEVELS)))
+
+    def load_truth(self, sample: Sample, blobs: list[Blob]) -> Tile:
+        def before(data: Bytes) -> list[Building]:
+            return read_buildings(data, False, self.limits)
+
+        def after(data: Bytes) -> list[Building]:
+            return read_buildings(data, True, self.limits)
+
+        readers = [self._read_localization, self._read_damage] if self.has_targets else [before]
+        parts = read_each(blobs, *readers, *[after] * self.has_labels)  # type: ignore[arg-type]
+        masks = parts[:2] if self.has_targets else [from_array(rasterise(part)) for part in parts]
+        return Tile(damage.fold_truth(*masks), self._objects(parts[-1]) if self.has_labels else None)
+
+    def _objects(self, buildings: Sequence[Building]) -> Objects:
+        return Objects(
+            np.array([building.box for building in buildings], np.float64).reshape(-1, 4),
+            np.array([building.level for building in buildings], np.int64),
+            shapes=Shapes.of_patches(list(map(patch, buildings)), SIDE)
+            if self.object_iou == "mask"
+            else None,
+        )
+
+    def _read_prediction(self, prediction: Sample, blobs: list[Blob]) -> Tile:
+        pixels = found = None
+        if blobs:
+            pixels = damage.fold_prediction(*read_each(blobs, self._read_localization, self._read_damage))
+        if prediction.detail:
+            found = coco_results.unpack(prediction.detail, self.object_iou == "mask")
+        elif pixels and self.has_labels:
+            found = objects.from_mask(pixels, self.object_iou == "mask")
+            self.limits.enforce("objects", len(found.boxes), "buildings", blobs[0].name)
+        return Tile(pixels, found)
+
+    def tally(self, truth: Tile, prediction: Sample, blobs: list[Blob]) -> Tally:
+        predicted = self._read_prediction(prediction, blobs)
+        counts = np.full((CELLS, 3), np.nan)
+        if truth.pixels and predicted.pixels:
+            counts[:PIXEL_CELLS] = damage.count(truth.pixels, predicted.pixels)
+        if truth.objects and predicted.objects:
+            counts[PIXEL_CELLS:] = objects.match(truth.objects, predicted.objects).counts
+        cells = np.flatnonzero(counts[:, 0] >= 0)  # zeros are kept: they say what was measured
+        return Tally(cells.astype(np.int32), counts[cells])
+
+    def draw(self, truth: Tile, prediction: Sample, blobs: list[Blob]) -> pictures.Picture:
+        predicted, ground = self._read_prediction(prediction, blobs), uniform(TILE, 0)
+        actual, claimed = (pictures.thumbnail(tile.pixels or ground, ground) for tile in (truth, predicted))
+        names = ("ground", *damage.CLASSES, "building without a class")
+        panels = []
+        for title, folded in ("Truth", actual), ("Prediction", claimed):
+            shades = np.where(folded == damage.LEVELS, folded, folded % damage.LEVELS)
+            panels.append(pictures.panel(title, shades, [*COLOURS, "#909090"], names))
+        is_wrong_level = (actual % damage.LEVELS > 0) & (actual % damage.LEVELS != claimed % damage.LEVELS)
+        is_misplaced = (actual >= damage.LEVELS) != (claimed >= damage.LEVELS)
+        verdicts = np.where(is_misplaced, pictures.WRONG, is_wrong_level * pictures.UNMATCHED)
+        panels.append(pictures.verdict_panel(verdicts * bool(predicted.pixels), "wrong damage class"))
+        if truth.objects and predicted.objects:
+            _, found, right = objects.match(truth.objects, predicted.objects)
+            marks = {
+                "miss": truth.objects.boxes[~found],
+                "false alarm": predicted.objects.boxes[~right],
+                "hit": truth.objects.boxes[found],
+            }
+            for verdict, boxes in marks.items():
+                corners = np.round((boxes[:MOST_BOXES] + np.array([0, 0, 1, 1])) / SIDE, 4).tolist()
+                panels[-1].boxes += [(verdict, *box) for box in corners]
+        return pictures.Picture(panels=panels)
+
+    def blank_truth(self, outline: Any) -> Tile:
+        return Tile(uniform(TILE, 0), self._objects([]) if self.has_labels else None)
+
+    def cell_labels(self) -> dict[str, Sequence[str | None]]:
+        collapsed = len(damage.COLLAPSED)
+        measures = ["pixel"] * (PIXEL_CELLS - collapsed) + ["collapsed"] * collapsed
+        return {"measure": measures + ["object"] * len(objects.ROWS), "class": damage.ROWS + objects.ROWS}
+
+    def fields(self) -> dict[str, type]:
+        return {"tp": int, "fp": int, "fn": int}
+
+    def counters(self, tallies: Tallies) -> Floats:
+        """The counts, then whether pixels and whether objects were measured."""
+        samples, count = tallies.samples, len(tallies.lengths)
+        measured = [np.bincount(samples[tallies.cells == cell], minlength=count) for cell in (0, PIXEL_CELLS)]
+        return np.column_stack([tallies.dense(CELLS), *measured])
+
+    def summarise(self, totals: Floats) -> list[Figure]:
+        absent = math.nan if self.absent_is_null else 0.0
+        pixels, buildings, measured = np.split(totals, [3 * PIXEL_CELLS, 3 * CELLS], axis=-1)
+        figures = damage.summarise(pixels, absent) if measured[..., 0].any() else []
+        return figures + (objects.summarise(buildings, absent) if measured[..., 1].any() else [])
+
+    def slices(self, sample: str) -> dict[str, str]:
+        return {"event": found[1]} if (found := EVENT.fullmatch(sample)) else {}
+
+    def unit(self, sample: str) -> tuple[str, str]:
+        return ("source tile", found[1]) if (found := BLENDED.fullmatch(sample)) else ("tile", sample)

@@ -1,0 +1,1 @@
+"""A folder, an archive or a bucket prefix as one read-only tree of files."""

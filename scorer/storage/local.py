@@ -1,0 +1,105 @@
+"""Local disks, through `os`: fsspec gives no nanosecond times and no atomic writes."""
+
+import os
+import shutil
+import stat
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from scorer.problems import StorageError
+from scorer.storage.store import Entry, Span, Store, changed, storage_errors
+
+HALF_WRITTEN = ".scorer-tmp"
+
+
+def _stamp(status: os.stat_result) -> str:
+    # The change time and inode catch a replacement that keeps its size and modification time.
+    return f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}-{status.st_ino}"
+
+
+def _entries(folder: str, prefix: str = "") -> Iterator[tuple[Entry, os.stat_result]]:
+    """Files and folders, links followed. Devices, pipes and dangling links are passed over."""
+    with os.scandir(folder) as listing:
+        for child in listing:
+            try:
+                status = child.stat()
+            except FileNotFoundError:
+                continue
+            is_folder = stat.S_ISDIR(status.st_mode)
+            if is_folder or stat.S_ISREG(status.st_mode):
+                yield Entry(prefix + child.name, status.st_size, _stamp(status), is_folder), status
+
+
+class LocalStore(Store):
+    def stat(self, uri: str) -> Entry | None:
+        with storage_errors(uri), suppress(FileNotFoundError, NotADirectoryError):
+            status = os.stat(uri)
+            return Entry("", status.st_size, _stamp(status), stat.S_ISDIR(status.st_mode))
+        return None
+
+    def children(self, uri: str) -> list[Entry]:
+        with storage_errors(uri), suppress(FileNotFoundError):
+            return [entry for entry, _ in _entries(uri)]
+        return []
+
+    def walk(self, uri: str) -> list[Entry]:
+        files = []
+        folders: list[tuple[str, tuple[tuple[int, int], ...]]] = []
+        with storage_errors(uri), suppress(FileNotFoundError):
+            root = os.stat(uri)
+            folders.append(("", ((root.st_dev, root.st_ino),)))
+        while folders:
+            prefix, ancestors = folders.pop()
+            with storage_errors(f"{uri}/{prefix}"), suppress(FileNotFoundError):
+                for entry, status in _entries(f"{uri}/{prefix}", prefix):
+                    if not entry.is_folder:
+                        files.append(entry)
+                    elif (identity := (status.st_dev, status.st_ino)) not in ancestors:
+                        folders.append((f"{entry.name}/", (*ancestors, identity)))
+        return files
+
+    def read_span(self, span: Span) -> bytes:
+        uri, start, stop, stamp = span
+        try:
+            with open(uri, "rb") as file:
+                if start:
+                    file.seek(start)
+                data = file.read(-1 if stop is None else stop - start)
+                if stamp is None or stamp == _stamp(os.fstat(file.fileno())):
+                    return data
+        except FileNotFoundError:
+            pass
+        except OSError as error:
+            raise StorageError(f"{uri}: {error.strerror}") from error
+        raise changed(uri)
+
+    def write(self, uri: str, data: bytes) -> None:
+        with self._replacing(uri) as temporary:
+            temporary.write_bytes(data)
+
+    def upload(self, local_path: str, uri: str) -> None:
+        with self._replacing(uri) as temporary:
+            shutil.copyfile(local_path, temporary)
+
+    def remove(self, uris: Sequence[str]) -> None:
+        for uri in uris:
+            with storage_errors(uri):
+                Path(uri).unlink(missing_ok=True)
+
+    def clear(self, uri: str) -> None:
+        shutil.rmtree(uri, ignore_errors=True)
+
+    @contextmanager
+    def _replacing(self, uri: str) -> Iterator[Path]:
+        # Hidden, so that Parquet readers pass over what a killed writer leaves.
+        temporary = Path(uri).with_name(f".{uuid.uuid4().hex}{HALF_WRITTEN}")
+        with storage_errors(uri):
+            temporary.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                yield temporary
+                temporary.replace(uri)
+            except BaseException:
+                temporary.unlink(missing_ok=True)
+                raise
