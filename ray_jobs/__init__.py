@@ -1,0 +1,1 @@
+"""The engine on Ray, jobs on a cluster, and the command line."""

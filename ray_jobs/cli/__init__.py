@@ -1,0 +1,86 @@
+"""The `scorer` command. Its modules import the library only when they run, so help is instant."""
+
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from ray_jobs.cli import (
+    benchmarks,
+    bundle,
+    check,
+    compare,
+    constrained,
+    demo,
+    job,
+    manifest,
+    official,
+    prepare,
+    report,
+    run,
+    submit,
+)
+from scorer import __version__
+
+COULD_NOT_GO_ON = 2
+
+app = typer.Typer(
+    name="scorer",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for command in (
+    demo.demo,
+    run.run,
+    submit.submit,
+    check.check,
+    manifest.manifest,
+    report.report,
+    compare.compare,
+    benchmarks.benchmarks,
+    constrained.constrained,
+):
+    app.command()(command)
+for group in job, prepare, official, bundle:
+    app.add_typer(group.app, name=group.__name__.rpartition(".")[2], no_args_is_help=True)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"scorer {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _scorer(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Score many submissions against one test split, from any storage, into Parquet.
+
+    Exit status: 0, all were scored; 1, some submission was not; 2, the run could not go on.
+
+    \b
+    Example:
+      scorer demo
+    """
+
+
+def main() -> None:
+    # Tasks already fill every core, so more threads inside one only compete.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop as cleanly as on Ctrl-C
+    for stream in sys.stdout, sys.stderr:
+        stream.reconfigure(errors="backslashreplace", line_buffering=True)  # type: ignore[union-attr]
+    try:
+        app(prog_name="scorer")
+    except Exception as error:
+        from ray_jobs.cli.console import show_failure
+
+        show_failure(error)
+        sys.exit(COULD_NOT_GO_ON)

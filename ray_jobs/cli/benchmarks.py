@@ -1,0 +1,17 @@
+"""scorer benchmarks"""
+
+
+def benchmarks() -> None:
+    """List the benchmarks, and the files that each expects.
+
+    \b
+    Example:
+      scorer benchmarks
+    """
+    from scorer.benchmarks import registry
+
+    for name in registry.names():
+        benchmark = registry.load(name)
+        truth, prediction = benchmark.layout()
+        print(f"{name}\n  {benchmark.description}\n  truth:       {truth}\n  prediction:  {prediction}\n")
+    print("A TOML file describes any other semantic dataset.")

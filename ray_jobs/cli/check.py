@@ -1,0 +1,66 @@
+"""scorer check"""
+
+from typing import Annotated
+
+import typer
+
+from ray_jobs.cli.options import Predictions, Rules, with_groups
+
+
+@with_groups
+def check(
+    *,
+    benchmark: Annotated[
+        str | None,
+        typer.Argument(metavar="[BENCHMARK]", help="A name or TOML file; a manifest knows its own."),
+    ] = None,
+    gt: Annotated[str | None, typer.Option(metavar="URI", help="The ground truth.")] = None,
+    manifest: Annotated[str | None, typer.Option(metavar="FILE", help="In place of the truth.")] = None,
+    pred: Predictions = None,
+    submissions: Annotated[str | None, typer.Option(metavar="URI", help="A folder of submissions.")] = None,
+    problems: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Write every problem there as Parquet.")
+    ] = None,
+    rules: Rules,
+) -> None:
+    """Find what `run` would refuse, without scoring.
+
+    Without --pred or --submissions, check the ground truth itself.
+
+    \b
+    Example:
+      scorer check idd-semantic --gt demo/idd-semantic/gt
+      scorer check --manifest manifest.json --pred demo/idd-semantic/submissions/careful
+    """
+    from ray_jobs.cli.console import ConsoleProgress, show_problems, visible
+    from ray_jobs.cli.manifest import inspected
+    from scorer.api import score
+    from scorer.engine.manifest import read_manifest
+    from scorer.results import tables
+    from scorer.storage.store import absolute, store_for
+
+    if bool(gt) == bool(manifest) or (gt and not benchmark) or (manifest and not pred and not submissions):
+        raise typer.BadParameter("give BENCHMARK and --gt, or --manifest and --pred")
+    if gt and benchmark and not pred and not submissions:
+        print(f"The ground truth is sound: {len(inspected(benchmark, gt, rules).samples):,} samples.")
+        return
+    outlines = read_manifest(manifest) if manifest else None
+    if outlines and benchmark not in (None, outlines.benchmark.name) and not str(benchmark).endswith(".toml"):
+        raise typer.BadParameter(f"the manifest is for {outlines.benchmark.name}, not {benchmark}")
+    results = score(
+        outlines.benchmark if outlines else str(benchmark),
+        outlines or str(gt),
+        pred or (),
+        submissions=submissions,
+        report=False,
+        progress=ConsoleProgress(),
+        **rules.as_keywords(),
+    )
+    for name in sorted(entry.name for entry in results.entries if entry.status == "scored"):
+        print(f"{visible(name)} is valid.")
+    if problems:
+        store_for(absolute(problems)).write(
+            absolute(problems), tables.problems(results.entries, results.truth_problems)
+        )
+    show_problems(results, problems)
+    raise typer.Exit(0 if results.all_scored else 1)

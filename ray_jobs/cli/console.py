@@ -1,0 +1,164 @@
+"""What commands print. Names are shown as text, and never wrapped or cut."""
+
+import sys
+import time
+import traceback
+from collections.abc import Iterable, Sequence
+from datetime import timedelta
+from typing import Any
+
+from rich import box, progress
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from scorer.engine.executor import Progress
+from scorer.problems import Refusal, ScorerError, TruthError
+from scorer.results.entries import Problems
+from scorer.results.exports import shown, visible
+from scorer.results.results import Results
+
+PLAIN_EVERY = 5.0  # seconds between progress lines in a log
+FEW_EXAMPLES, MANY_ENTRIES = 3, 3
+TEXT_COLUMNS = {"submission", "status", "class", "route", "metric", "sample"}
+
+
+def note(text: str) -> None:
+    print(visible(text), file=sys.stderr)
+
+
+def show_failure(error: Exception) -> None:
+    if isinstance(error, Refusal):
+        if isinstance(error, TruthError):
+            note("The ground truth cannot be used.")
+        lines = Problems.of(error.problems).lines()
+    elif isinstance(error, ScorerError):
+        lines = f"error: {error}".split("\n")
+    else:
+        lines = "".join([*traceback.format_exception(error), "This is a bug in scorer."]).split("\n")
+    for line in lines:
+        note(line)
+
+
+def show_table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for heading in headings:
+        table.add_column(Text(heading), justify="left" if heading in TEXT_COLUMNS else "right", no_wrap=True)
+    for row in rows:
+        table.add_row(*(cell if isinstance(cell, Text) else Text(shown(cell)) for cell in row))
+    print()
+    Console(width=100_000).print(table)
+
+
+def span(low: Any, high: Any) -> str | None:
+    return None if low is None else shown(low) if low == high else f"{shown(low)} to {shown(high)}"
+
+
+def show_results(results: Results, complete_list: str | None = None) -> None:
+    _show_leaderboard(results)
+    if len(results.entries) == 1:
+        _show_classes(results)
+    show_problems(results, complete_list)
+
+
+def _show_leaderboard(results: Results) -> None:
+    first, *others = results.headline
+    certainty = ["95% interval"] * results.has_values("ci_low") + ["beats next"] * results.has_values(
+        "p_beats_next"
+    )
+    rows = []
+    for row in results.leaderboard.to_pylist():
+        lead = row[first] if row["status"] == "scored" else Text(row["status"], "red")
+        chance = None if row["p_beats_next"] is None else f"{row['p_beats_next']:.0%}"
+        firmness = [span(row["ci_low"], row["ci_high"]), chance][: len(certainty)]
+        rows.append([row["rank"], row["submission"], lead, *firmness, *(row[name] for name in others)])
+    show_table(["rank", "submission", first, *certainty, *others], rows)
+    if results.has_values("rank"):
+        print(f"\n{results.grouping.interval_note}")
+    elif any(entry.summary for entry in results.entries):
+        print(f"\nNo entry has {first}, so none is ranked. Choose another figure with --rank-by.")
+
+
+def _show_classes(results: Results) -> None:
+    entry, benchmark = results.entries[0], results.benchmark
+    keys, figures = entry.summary.keys if entry.summary else [], entry.figures()
+    classes = dict.fromkeys(name for metric, name in keys if name and metric in benchmark.class_headline)
+    metrics = [
+        metric for metric in benchmark.class_headline if any((metric, name) in keys for name in classes)
+    ]
+    rows = []
+    for name in classes:
+        values = [figures.get(f"{metric}/{name}") for metric in metrics]
+        is_count = [metric.endswith(("tp", "fp", "fn")) for metric in metrics]
+        if any(value is not None and not counts for value, counts in zip(values, is_count, strict=True)):
+            cells = (f"{v:,.0f}" if c and v is not None else v for v, c in zip(values, is_count, strict=True))
+            rows.append([name, *cells])
+    if rows:
+        show_table(["route" if benchmark.classes_are_samples else "class", *metrics], rows)
+    if len(rows) < len(classes):
+        print(
+            f"\n{len(classes) - len(rows)} of the {len(classes)} classes have no figure, and are not shown."
+        )
+
+
+def show_problems(results: Results, complete_list: str | None) -> None:
+    verdicts = {
+        "scored": "has warnings",
+        "invalid": "is invalid",
+        "failed": "failed, through no fault of its own",
+    }
+    troubled = [(f"{e.name} {verdicts[e.status]}", e.problems) for e in results.entries if e.problems.kinds]
+    if results.truth_problems.kinds:
+        troubled.append(("The ground truth has warnings", results.truth_problems))
+    for heading, problems in troubled:
+        show_lines(
+            f"{heading}:", problems.lines(FEW_EXAMPLES) if len(troubled) > MANY_ENTRIES else problems.lines()
+        )
+    if troubled and complete_list:
+        print(f"\nEvery problem is listed in {visible(complete_list)}")
+
+
+def show_lines(heading: str, lines: Iterable[str]) -> None:
+    print(f"\n{visible(heading)}")
+    for line in lines:
+        print(f"  {visible(line)}")
+
+
+class ConsoleProgress(Progress):
+    """A bar on a terminal, and plain lines anywhere else."""
+
+    def start(self, total: int, unit: str) -> None:
+        self._total, self._unit, self._done, self._spared = total, unit, 0, 0
+        self._started = self._printed = time.monotonic()
+        self._bar = None
+        if sys.stderr.isatty():
+            columns = progress.BarColumn(30), progress.TextColumn("{task.description}")
+            self._bar = progress.Progress(*columns, console=Console(stderr=True), transient=True)
+            self._task = self._bar.add_task(self._status(), total=total)
+            self._bar.start()
+
+    def advance(self, done: int = 0, spared: int = 0) -> None:
+        self._done += done
+        self._spared += spared
+        if self._bar:
+            self._bar.update(self._task, completed=self._done + self._spared, description=self._status())
+        elif time.monotonic() - self._printed > PLAIN_EVERY:
+            self._printed = time.monotonic()
+            note(self._status())
+
+    def stop(self) -> None:
+        if self._bar:
+            self._bar.stop()
+        spared = f"; {self._spared:,} needed no work" if self._spared else ""
+        note(f"Read {self._done:,} {self._unit} in {time.monotonic() - self._started:.1f} s{spared}.")
+
+    def note(self, text: str) -> None:
+        note(text)
+
+    def _status(self) -> str:
+        finished = self._done + self._spared
+        status = f"{finished:,} of {self._total:,} {self._unit}"
+        if not self._done:
+            return status
+        rate = self._done / (time.monotonic() - self._started)
+        return f"{status}, {rate:,.0f}/s, {timedelta(seconds=round((self._total - finished) / rate))} left"

@@ -1,0 +1,45 @@
+"""scorer manifest"""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ray_jobs.cli.options import BenchmarkName, Rules, Truth, with_groups
+
+if TYPE_CHECKING:
+    from scorer.engine.manifest import Manifest
+
+
+@with_groups
+def manifest(
+    benchmark: BenchmarkName,
+    gt: Truth,
+    out: Annotated[str, typer.Option(metavar="FILE", help="The JSON file to write.")],
+    rules: Rules,
+) -> None:
+    """Write what entrants need for `scorer check`.
+
+    It holds sample names, sizes, categories and timestamps, but no labels or positions.
+
+    \b
+    Example:
+      scorer manifest idd-semantic --gt demo/idd-semantic/gt --out manifest.json
+    """
+    from scorer.engine.manifest import write_manifest
+
+    outlined = inspected(benchmark, gt, rules)
+    print(f"The manifest of {len(outlined.samples):,} samples is {write_manifest(outlined, out)}")
+
+
+def inspected(benchmark: str, gt: str, rules: Rules) -> "Manifest":
+    from ray_jobs.cli.console import ConsoleProgress, show_lines
+    from scorer.benchmarks import registry
+    from scorer.engine.manifest import inspect_truth
+    from scorer.results.entries import Problems
+    from scorer.storage.tree import Source
+
+    configured = registry.configure(registry.load(benchmark), **rules.as_keywords())
+    outlined, warnings = inspect_truth(configured, Source.parse(gt), ConsoleProgress())
+    if warnings:
+        show_lines("The ground truth has warnings:", Problems.of(warnings).lines())
+    return outlined

@@ -1,0 +1,130 @@
+"""Options that several commands share."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from scorer.engine.executor import Engine
+
+BenchmarkName = Annotated[
+    str,
+    Argument(
+        metavar="BENCHMARK", help="A name from `scorer benchmarks`, or a TOML file.", show_default=False
+    ),
+]
+Truth = Annotated[
+    str, Option("--gt", metavar="URI", help="Ground truth: a folder, an archive or a panoptic JSON.")
+]
+Out = Annotated[
+    str, Option("--out", metavar="URI", help="The folder to write to. Repeat a command to resume.")
+]
+Predictions = Annotated[
+    list[str] | None,
+    Option("--pred", metavar="URI", help="A submission: a folder, archive or file. Repeatable."),
+]
+Slices = Annotated[str | None, Option(metavar="FILE", help="A CSV of `sample` and any columns to report by.")]
+RankBy = Annotated[str | None, Option(metavar="METRIC", help="The figure to rank by, such as iou/road.")]
+Dashboard = Annotated[
+    str | None,
+    Option(
+        "--address", metavar="URL", help="The cluster's dashboard. [default: RAY_ADDRESS, or port 8265 here]"
+    ),
+]
+LimitChanges = Annotated[
+    list[str] | None,
+    Option("--limit", metavar="NAME=N", help="Change a limit, such as pixels=5e8. Repeatable."),
+]
+
+
+def parse_limits(changes: list[str] | None) -> dict[str, int]:
+    from scorer.limits import Limits
+
+    limits = {}
+    for change in changes or ():
+        name, _, number = change.replace("-", "_").partition("=")
+        try:
+            limits[name] = int(float(number))
+        except (ValueError, OverflowError):
+            name = ""
+        if name not in Limits.__struct_fields__ or limits[name] < 1:
+            names = ", ".join(Limits.__struct_fields__)
+            raise typer.BadParameter(
+                f"{change} is not NAME=N, with NAME one of {names}", param_hint="--limit"
+            )
+    return limits
+
+
+@dataclass
+class Rules:
+    """Settings that decide what is accepted and how it is counted."""
+
+    pred_ids: Annotated[
+        Literal["train", "label"] | None,
+        Option(
+            help="Whether predictions hold trainIds (0, 1, 2... in class order) or the benchmark's labelIds."
+        ),
+    ] = None
+    object_iou: Annotated[
+        Literal["box", "mask"] | None, Option(help="What building objects are matched by. [default: box]")
+    ] = None
+    subset: Annotated[
+        bool, Option("--subset", help="The truth is part of a set: pass over objects on other tiles.")
+    ] = False
+    limit: LimitChanges = None
+
+    def as_keywords(self) -> dict[str, Any]:
+        settings = {"pred_ids": self.pred_ids, "object_iou": self.object_iou, "subset": self.subset}
+        return settings | {"limits": parse_limits(self.limit)}
+
+
+@dataclass
+class Where:
+    """Where the tasks run."""
+
+    engine: Annotated[
+        Literal["auto", "ray", "inline"], Option(help="auto takes Ray for a named cluster or a long job.")
+    ] = "auto"
+    address: Annotated[
+        str | None, Option(metavar="RAY", help="HOST:PORT of a Ray cluster, or auto. [default: RAY_ADDRESS]")
+    ] = None
+    shard_size: Annotated[int | None, Option(min=1, metavar="N", help="Samples in one task.")] = None
+    task_timeout: Annotated[
+        float, Option(min=1, metavar="SECONDS", help="On Ray, a task that takes longer has hung.")
+    ] = 600
+
+    def chosen(self) -> "Engine":
+        from ray_jobs.cli.console import note
+        from ray_jobs.engines import choose_engine
+
+        return choose_engine(self.engine, self.address, self.task_timeout, note)
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Let a command take a dataclass of options as one argument. Typer sees its fields."""
+    signature = inspect.signature(command)
+    groups = {
+        n: p.annotation
+        for n, p in signature.parameters.items()
+        if hasattr(p.annotation, "__dataclass_fields__")
+    }
+    parameters = {}
+    for name, parameter in signature.parameters.items():  # a later one replaces one of the same name
+        parameters |= inspect.signature(groups[name]).parameters if name in groups else {name: parameter}
+
+    @functools.wraps(command)
+    def regrouped(**values: Any) -> None:
+        built = {
+            name: kind(**{f.name: values[f.name] for f in fields(kind)}) for name, kind in groups.items()
+        }
+        command(**{name: built[name] if name in groups else values[name] for name in signature.parameters})
+
+    flat = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters.values()]
+    regrouped.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
+    regrouped.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
+    return regrouped

@@ -1,0 +1,67 @@
+"""scorer run"""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import typer
+
+from ray_jobs.cli.options import (
+    BenchmarkName,
+    Out,
+    Predictions,
+    RankBy,
+    Rules,
+    Slices,
+    Truth,
+    Where,
+    with_groups,
+)
+
+
+@dataclass(kw_only=True)
+class Inputs:
+    benchmark: BenchmarkName
+    gt: Truth
+    pred: Predictions = None
+    submissions: Annotated[
+        str | None,
+        typer.Option(metavar="URI", help="A folder in which each folder or archive is a submission."),
+    ] = None
+    out: Out
+    slices: Slices = None
+    rank_by: RankBy = None
+
+    def __post_init__(self) -> None:
+        if not self.pred and not self.submissions:
+            raise typer.BadParameter("give --pred or --submissions")
+
+
+@with_groups
+def run(inputs: Inputs, rules: Rules, where: Where) -> None:
+    """Score submissions, and write the tables and the report.
+
+    \b
+    Example:
+      scorer run idd-semantic --gt demo/idd-semantic/gt \\
+        --submissions demo/idd-semantic/submissions --out results
+    """
+    from ray_jobs.cli.console import ConsoleProgress, show_results, visible
+    from scorer.api import score
+
+    results = score(
+        inputs.benchmark,
+        inputs.gt,
+        inputs.pred or (),
+        submissions=inputs.submissions,
+        out=inputs.out,
+        slices=inputs.slices,
+        rank_by=inputs.rank_by,
+        shard_size=where.shard_size,
+        engine=where.chosen(),
+        progress=ConsoleProgress(),
+        **rules.as_keywords(),
+    )
+    out = inputs.out.rstrip("/")
+    show_results(results, f"{out}/problems.parquet")
+    print(f"\nThe report is {visible(out)}/report.html")
+    raise typer.Exit(0 if results.all_scored else 1)

@@ -1,0 +1,44 @@
+"""Choose between threads and Ray. Ray is imported only if it is chosen."""
+
+import os
+from collections.abc import Callable
+from typing import Literal
+
+from scorer.engine.executor import Engine, Executor, usable_cores
+from scorer.problems import ScorerError
+
+REPAYS_RAY = 20.0  # seconds of work for each core: Ray's start is then a fifth of the run or less
+TASK_TIMEOUT = 600.0
+
+
+def choose_engine(
+    name: Literal["auto", "ray", "inline"] = "auto",
+    address: str | None = None,
+    task_timeout: float = TASK_TIMEOUT,
+    say: Callable[[str], None] = lambda _: None,
+) -> Engine:
+    """For the `engine` argument of `scorer.score`."""
+    if name == "inline" and address:
+        raise ScorerError("--address names a Ray cluster, so it does not go with --engine inline")
+    cluster = address or os.environ.get("RAY_ADDRESS") or None
+
+    def engine(seconds: float) -> Executor:
+        is_long = seconds / usable_cores() > REPAYS_RAY
+        if name == "inline" or (name == "auto" and not cluster and not is_long):
+            why = "" if name == "inline" else " (too short a job to repay starting Ray)"
+            say(f"Engine: inline, {usable_cores()} threads{why}.")
+            return Executor()
+        say(f"Engine: Ray, {f'the cluster at {cluster}' if cluster else 'started on this machine'}.")
+        return ray_executor(cluster, task_timeout)
+
+    return engine
+
+
+def ray_executor(address: str | None, task_timeout: float = TASK_TIMEOUT) -> Executor:
+    # Ray reads these when it is imported.
+    os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")  # or `uv run` uploads the current folder
+    if address in (None, "local"):
+        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # listen on loopback only
+    from ray_jobs.executor import RayExecutor
+
+    return RayExecutor(None if address == "local" else address, task_timeout)

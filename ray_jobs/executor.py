@@ -1,0 +1,167 @@
+"""The engine's tasks as Ray tasks, with a cure for hung workers and silent nodes."""
+
+import faulthandler
+import os
+import queue
+import sys
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from typing import Any, Self, TypeVar, cast
+
+import ray
+from ray.exceptions import NodeDiedError, ObjectLostError, RayError
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from ray_jobs.connection import connected
+from ray_jobs.probe import complaints
+from scorer import __version__
+from scorer.engine.executor import Executor, Lost, Task, outcome_of
+from scorer.problems import ScorerError
+from scorer.storage.store import is_local
+
+T = TypeVar("T")
+
+# A task is late after this many times the slowest recent one of its kind, within these seconds.
+LATE_FACTOR, SOONEST_LATE, LATE_IF_FIRST = 3, 8.0, 45.0
+MOST_COPIES = 4
+LOOK_EVERY = 1.0
+PROBE_TIMEOUT = 30.0
+
+
+@ray.remote(num_cpus=1, max_retries=0)
+def _run(timeout: float, function: Callable[..., Any], *arguments: Any) -> tuple[Any, str]:
+    # This timer needs no GIL, so it ends even a worker that is stuck in compiled code.
+    faulthandler.dump_traceback_later(timeout, exit=True, file=sys.__stderr__ or 2)
+    try:
+        return outcome_of(function, *arguments), ray.get_runtime_context().get_node_id()
+    finally:
+        faulthandler.cancel_dump_traceback_later()
+
+
+@dataclass
+class _Flight:
+    """One task, and the copies of it that are under way. The first to finish counts."""
+
+    started: float = field(default_factory=time.monotonic)
+    copies: dict[Future[Any], Any] = field(default_factory=dict)  # their object references
+    launches: int = 0
+
+
+class RayExecutor(Executor):
+    name = "ray"
+
+    def __init__(self, address: str | None, task_timeout: float) -> None:
+        super().__init__()
+        self._address, self._timeout = address, task_timeout
+        self._flights: dict[Task, _Flight] = {}
+        self._durations: dict[object, deque[float]] = defaultdict(lambda: deque(maxlen=64))
+        self._nodes: list[str] = []
+        self._last_heard_from: str | None = None
+        self._looked = 0.0
+
+    def __enter__(self) -> Self:
+        with ExitStack() as cleanup:
+            cleanup.enter_context(connected(self._address))
+            cleanup.callback(self.abandon)
+            self._count_workers()
+            self._cleanup = cleanup.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cleanup.close()
+
+    def require_visible(self, uris: Iterable[str]) -> None:
+        if self._address is None:
+            return
+        paths = [uri for uri in uris if is_local(uri) and os.path.exists(uri)]
+        probe = ray.remote(num_cpus=0, max_retries=0)(complaints())
+        asked = [
+            probe.options(scheduling_strategy=_on(node)).remote(__version__, paths) for node in self._nodes
+        ]
+        for answer in ray.wait(asked, num_returns=len(asked), timeout=PROBE_TIMEOUT)[0] if asked else ():
+            try:
+                complaint = ray.get(answer)
+            except RayError:  # a node that has just died will not be given work
+                continue
+            if complaint:
+                raise ScorerError(complaint)
+
+    def share(self, value: T) -> T:
+        return cast(T, ray.put(value))
+
+    def submit(self, task: Task) -> None:
+        self.in_flight += 1
+        self._flights[task] = _Flight()
+        self._launch(task)
+
+    def next_done(self) -> tuple[Task, Any]:
+        while True:
+            self._look_around()
+            try:
+                task, future = self._done.get(timeout=LOOK_EVERY)
+            except queue.Empty:
+                continue
+            flight = self._flights.get(task)
+            if flight is None or flight.copies.pop(future, None) is None:
+                continue  # another copy has already counted
+            try:
+                result, self._last_heard_from = future.result()
+                self._durations[task.function].append(time.monotonic() - flight.started)
+            except RayError as error:
+                if isinstance(error, NodeDiedError | ObjectLostError) and flight.launches < 2 * MOST_COPIES:
+                    self._launch(task)  # not the task's fault
+                    continue
+                result = Lost(_reason(error))
+            self._land(task)
+            return task, result
+
+    def abandon(self) -> None:
+        for task in list(self._flights):
+            self._land(task)
+
+    def _launch(self, task: Task, node: str | None = None) -> None:
+        remote = _run.options(scheduling_strategy=_on(node)) if node else _run
+        reference = remote.remote(self._timeout, task.function, *task.arguments)
+        future, flight = reference.future(), self._flights[task]
+        flight.copies[future] = reference
+        flight.launches += 1
+        future.add_done_callback(lambda finished: self._done.put((task, finished)))
+
+    def _land(self, task: Task) -> None:
+        self.in_flight -= 1
+        for reference in self._flights.pop(task).copies.values():
+            ray.cancel(reference, force=True)
+
+    def _count_workers(self) -> None:
+        cpus = {n["NodeID"]: n["Resources"].get("CPU", 0) for n in ray.nodes() if n["Alive"]}
+        self._nodes = [node for node, count in cpus.items() if count]
+        self._workers = max(1, int(sum(cpus.values())))  # waiting tasks wake an autoscaler
+
+    def _look_around(self) -> None:
+        """Start late tasks again on a node that is known to answer. Ray would wait six minutes."""
+        now = time.monotonic()
+        if self._address is None or now - self._looked < LOOK_EVERY:
+            return
+        self._looked = now
+        self._count_workers()
+        usual = {kind: max(SOONEST_LATE, LATE_FACTOR * max(times)) for kind, times in self._durations.items()}
+        for task, flight in self._flights.items() if self._last_heard_from else ():
+            patience = usual.get(task.function, LATE_IF_FIRST) * (2**flight.launches - 1)
+            if now - flight.started > patience and flight.launches < MOST_COPIES:
+                self._launch(task, self._last_heard_from)
+
+
+def _on(node: str) -> NodeAffinitySchedulingStrategy:
+    return NodeAffinitySchedulingStrategy(node, soft=True)
+
+
+def _reason(error: RayError) -> str:
+    if isinstance(error, ray.exceptions.WorkerCrashedError):
+        return "its worker died, or ran past --task-timeout"
+    if isinstance(error, ray.exceptions.OutOfMemoryError):
+        return "its worker ran out of memory"
+    return f"{type(error).__name__}: {str(error).strip().splitlines()[-1]}"

@@ -1,0 +1,129 @@
+"""Send a command to a cluster through the Ray Jobs API. No credential is ever sent with it."""
+
+import json
+import logging
+import os
+import re
+import shlex
+import time
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from ray.exceptions import AuthenticationError
+from ray.job_submission import JobDetails, JobStatus, JobSubmissionClient
+
+import ray_jobs
+import scorer
+from ray_jobs import probe
+from scorer.problems import ScorerError
+
+DEFAULT_ADDRESS = "http://127.0.0.1:8265"
+POLL_SECONDS = 0.5
+PATIENCE_SECONDS = 120  # with a dashboard that does not answer, while a job is followed
+
+
+class Cluster:
+    def __init__(self, address: str | None) -> None:
+        named = address or os.environ.get("RAY_API_SERVER_ADDRESS") or os.environ.get("RAY_ADDRESS")
+        self.address = named or DEFAULT_ADDRESS
+        if not re.match(r"https?://[^@]*$", self.address):
+            raise ScorerError(f"--address must be the cluster's dashboard, such as {DEFAULT_ADDRESS}")
+        logging.getLogger("ray").setLevel(logging.ERROR)
+        for name in "RAY_ADDRESS", "RAY_API_SERVER_ADDRESS":  # Ray lets these override its argument
+            os.environ.pop(name, None)
+        with self._errors():
+            self._client = JobSubmissionClient(self.address)
+
+    def environment_for(self, local_paths: Sequence[str]) -> dict[str, Any]:
+        """The runtime environment that the cluster needs to run this version: none if it has it."""
+        requirements = {
+            re.split(r"[^\w-]", line)[0]: line
+            for line in metadata.requires("scorer") or ()
+            if "extra ==" not in line
+        }
+        asked = json.dumps({"names": ["scorer", *requirements], "paths": local_paths})
+        job = self._submit("probe", ["python", "-c", probe.ON_HEAD, asked], {})
+        output: list[str] = []
+        self.follow(job, output.append)
+        answer = re.search(f"^{probe.MARK}(.*)", "".join(output), re.MULTILINE)
+        if not answer:
+            raise ScorerError(f"the cluster cannot run `python`: {''.join(output)[-500:]}")
+        with self._errors():
+            self._client.delete_job(job)
+        found = json.loads(answer[1])
+        if found["unseen"]:
+            raise ScorerError(probe.unseen_message(found["unseen"][0]))
+        if not found["versions"]["ray"] or found["python"] < [3, 11]:
+            raise ScorerError("`python` on the cluster's head must be Ray's own, and 3.11 or later")
+        if found["versions"]["scorer"] == scorer.__version__:
+            return {}
+        return {
+            "py_modules": [str(Path(package.__file__ or "").parent) for package in (scorer, ray_jobs)],
+            "excludes": ["__pycache__"],
+            "pip": [line for name, line in requirements.items() if name != "ray"],
+        }
+
+    def submit(self, arguments: Sequence[str], environment: dict[str, Any]) -> str:
+        return self._submit("run", ["python", "-m", "ray_jobs", *arguments], environment)
+
+    def _submit(self, kind: str, command: Sequence[str], environment: dict[str, Any]) -> str:
+        job = f"scorer-{kind}-{uuid.uuid4().hex[:10]}"
+        with self._errors():
+            self._client.submit_job(
+                entrypoint=shlex.join(command), submission_id=job, runtime_env=environment
+            )
+        return job
+
+    def details(self, job: str) -> JobDetails:
+        with self._errors():
+            return self._client.get_job_info(job)
+
+    def logs(self, job: str) -> str:
+        with self._errors():
+            return self._client.get_job_logs(job)
+
+    def stop(self, job: str) -> bool:
+        with self._errors():
+            return self._client.stop_job(job)
+
+    def follow(self, job: str, write: Callable[[str], object]) -> JobDetails:
+        """Pass on the job's output until it ends, through short outages of the dashboard."""
+        shown, heard = 0, time.monotonic()
+        details = self.details(job)
+        while True:
+            try:
+                details = self.details(job)
+                logs = self.logs(job)
+                write(logs[shown:])
+                shown, heard = max(shown, len(logs)), time.monotonic()
+                if details.status.is_terminal():
+                    return details
+            except ScorerError:
+                if time.monotonic() - heard > PATIENCE_SECONDS:
+                    raise
+            time.sleep(POLL_SECONDS)
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except AuthenticationError:
+            advice = (
+                "Put its token in ~/.ray/auth_token, RAY_AUTH_TOKEN or the file RAY_AUTH_TOKEN_PATH names"
+            )
+            raise ScorerError(f"the cluster at {self.address} refused access. {advice}") from None
+        except (OSError, RuntimeError) as error:
+            raise ScorerError(
+                f"the cluster at {self.address}: {str(error).strip().splitlines()[-1]}"
+            ) from None
+
+
+def exit_status(details: JobDetails) -> int:
+    """The job's own status. One that was stopped or killed could not go on, which is 2."""
+    if details.status == JobStatus.SUCCEEDED:
+        return 0
+    return 1 if details.status == JobStatus.FAILED and details.driver_exit_code == 1 else 2

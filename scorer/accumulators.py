@@ -1,0 +1,221 @@
+"""Running totals for training loops: update with arrays, merge across processes, compute."""
+
+import copy
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Self
+
+import msgspec
+import numpy as np
+from numpy.typing import ArrayLike
+
+from scorer.arrays import Array, Floats
+from scorer.benchmarks import coco_panoptic as coco
+from scorer.benchmarks import registry
+from scorer.benchmarks.base import Benchmark
+from scorer.benchmarks.dataset import Dataset
+from scorer.benchmarks.panoptic import Panoptic
+from scorer.benchmarks.semantic import Semantic
+from scorer.masks.png import pack_colours
+from scorer.masks.runs import RunMap, from_array
+from scorer.metrics import damage, panoptic
+from scorer.metrics.figures import Figure, Tallies, Tally, by_name, flatten
+from scorer.problems import Refusal, ScorerError
+
+Segments = Sequence[Mapping[str, Any]]
+
+
+class _Accumulator:
+    def __init__(self, rules: Benchmark) -> None:
+        self._rules = rules
+        self._totals: Floats | None = None
+        self.samples = 0
+
+    def merge(self, *others: Self) -> Self:
+        """A new accumulator that has seen what this one and the others have."""
+        merged = copy.copy(self)
+        for other in others:
+            if type(other) is not type(self) or other._rules != self._rules:
+                raise ScorerError("only accumulators with the same settings can be merged")
+            if other._totals is not None:
+                merged._add(other._totals, other.samples)
+        return merged
+
+    def reset(self) -> None:
+        self._totals, self.samples = None, 0
+
+    def compute(self) -> dict[str, float | None]:
+        """Each `metric` and `metric/class`, as `scorer run` names them. None means undefined."""
+        if self._totals is None:
+            raise ScorerError("there is nothing to compute. Call update() first")
+        return by_name(*flatten(self._summarise(self._totals)))
+
+    def _summarise(self, totals: Floats) -> list[Figure]:
+        return self._rules.summarise(totals)
+
+    def _add(self, totals: Floats, samples: int) -> None:
+        self._totals = totals if self._totals is None else self._totals + totals
+        self.samples += samples
+
+    def _add_rows(self, counters: Sequence[Floats] | Floats) -> None:
+        """Called once a batch is wholly counted, so that a refused batch adds nothing."""
+        for row in counters:  # one by one, so that batch size changes no digit
+            self._add(row, 1)
+
+
+def _maps(same_size: bool = True, **arrays: ArrayLike) -> Iterator[tuple[RunMap, ...]]:
+    """The images of arrays of shape (H, W), (N, H, W) or (N, 1, H, W), side by side."""
+    batches = [_batch(name, np.asarray(array)) for name, array in arrays.items()]
+    if len({batch.shape if same_size else len(batch) for batch in batches}) > 1:
+        shapes = ", ".join(f"{name} is {batch.shape}" for name, batch in zip(arrays, batches, strict=True))
+        raise ScorerError(f"the shapes differ: {shapes}")
+    try:
+        for images in zip(*batches, strict=True):
+            yield tuple(map(from_array, images))
+    except OverflowError as error:
+        raise ScorerError(str(error)) from None
+
+
+def _batch(name: str, array: Array) -> Array:
+    if array.dtype.kind not in "biu" or (array.ndim == 4 and array.shape[1] != 1):
+        found = f"{name} is {array.dtype} of shape {array.shape}"
+        raise ScorerError(f"{found}, but must hold one integer label a pixel. Did you forget argmax?")
+    if not 2 <= array.ndim <= 4 or not 0 < array.shape[-1] * array.shape[-2] < 2**31:
+        raise ScorerError(f"{name} has shape {array.shape}, but must be (H, W) or (N, H, W)")
+    return array.reshape(-1, *array.shape[-2:])
+
+
+def _named(name: str, check: Any, *arguments: Any) -> Any:
+    try:
+        return check(*arguments)
+    except Refusal as refused:
+        raise Refusal(*refused.located(file=name)) from None
+
+
+class SemanticAccumulator(_Accumulator):
+    """mIoU and its family.
+
+    `classes` is a count or a list of names, for labels from 0 with `ignore` left out of the truth.
+    Or it names a benchmark or TOML file, whose ids, sizes and levels then apply.
+    """
+
+    _rules: Semantic
+
+    def __init__(
+        self, classes: int | Sequence[str] | str | os.PathLike[str], ignore: int | None = 255
+    ) -> None:
+        self._ignore = None
+        if isinstance(classes, str | os.PathLike):
+            rules = registry.load(os.fspath(classes))
+            if not isinstance(rules, Semantic):
+                raise ScorerError(f"{classes} is not a semantic benchmark")
+        else:
+            names = list(classes) if isinstance(classes, Sequence) else list(map(str, range(classes)))
+            if ignore is not None and 0 <= ignore < len(names):
+                raise ScorerError(f"ignore={ignore} is also a class. Use a value outside them, or None")
+            # Any value outside the classes can stand in for one that no PNG could hold, such as -100.
+            self._ignore = ignore if ignore is not None and not 0 <= ignore <= 0xFFFF else None
+            ignored = [] if ignore is None else [len(names) + 0x8000 if self._ignore else ignore]
+            try:
+                dataset = msgspec.convert({"classes": names, "truth": {"ignore": ignored}}, Dataset)
+            except msgspec.ValidationError as error:
+                raise ScorerError(f"the classes are not valid: {error}") from None
+            rules = Semantic(name="", dataset=dataset)
+        super().__init__(rules)
+
+    def update(self, *, truth: ArrayLike, prediction: ArrayLike) -> None:
+        rules, tallies = self._rules, list[Tally]()
+        for maps in _maps(rules.dataset.size is None, truth=truth, prediction=prediction):
+            actual, claimed = map(self._with_storable_ignore, maps)
+            rows = _named("truth", rules.truth_codes.translate, actual)
+            columns = _named("prediction", rules.prediction_codes.translate, claimed)
+            tallies.append(rules.count(rules.truth_from(rows), columns))
+        if tallies:
+            self._add_rows(rules.counters(Tallies.join(tallies)))
+
+    def _with_storable_ignore(self, runs: RunMap) -> RunMap:
+        if self._ignore is not None:
+            runs.values[runs.values == self._ignore] = len(self._rules.dataset.classes) + 0x8000
+        return runs
+
+
+class PanopticAccumulator(_Accumulator):
+    """PQ, SQ and RQ. `categories` are COCO's: mappings with `id`, `isthing` and `name`."""
+
+    _rules: Panoptic
+
+    def __init__(self, categories: Sequence[Mapping[str, Any]]) -> None:
+        super().__init__(Panoptic(name="", categories=_convert(categories, list[coco.Category])))
+
+    def update(
+        self,
+        *,
+        truth: ArrayLike,
+        truth_segments: Segments | Sequence[Segments],
+        prediction: ArrayLike,
+        prediction_segments: Segments | Sequence[Segments],
+    ) -> None:
+        """Maps of segment ids, with 0 for void, and COCO's `segments_info`: one list, or one an image."""
+        listings: list[Any] = [truth_segments, prediction_segments]
+        arrays = [np.asarray(truth), np.asarray(prediction)]
+        if all(not listing or isinstance(listing[0], Mapping) for listing in listings):
+            listings = [[listing] for listing in listings]
+            arrays = [pack_colours(a) if a.ndim == 3 and a.shape[-1] == 3 else a for a in arrays]
+        pairs = list(_maps(truth=arrays[0], prediction=arrays[1]))
+        if any(len(listing) != len(pairs) for listing in listings):
+            raise ScorerError(f"there are {len(pairs)} images, so each side needs as many lists of segments")
+        counters = []
+        for (actual, claimed), of_truth, of_prediction in zip(pairs, *listings, strict=True):
+            true_image = _named("truth", self._image, actual, of_truth)
+            _named("truth", panoptic.areas, true_image)
+            image = _named("prediction", self._image, claimed, of_prediction)
+            counts, _ = _named("prediction", panoptic.match, true_image, image, len(self._rules.categories))
+            counters.append(counts.ravel())
+        self._add_rows(counters)
+
+    def _image(self, runs: RunMap, segments: Segments) -> panoptic.Segmented:
+        image = coco.TruthImage(0, "", _convert(segments, list[coco.TruthSegment]))
+        return panoptic.Segmented(runs, coco.segments_of(image, self._rules.class_of, self._rules.limits))
+
+
+def _convert(records: Sequence[Mapping[str, Any]], shape: Any) -> Any:
+    try:
+        plain = msgspec.to_builtins(records, enc_hook=lambda number: number.tolist())  # NumPy's and torch's
+        return msgspec.convert(plain, shape, strict=False)
+    except msgspec.ValidationError as error:
+        raise ScorerError(f"a segment or category is not as COCO has it: {error}") from None
+
+
+class DamageAccumulator(_Accumulator):
+    """xView2's pixel score, for masks of any size. With `xfbd`, a class that has no truth is None."""
+
+    def __init__(self, xfbd: bool = False) -> None:
+        super().__init__(registry.load("xfbd" if xfbd else "xview2"))
+        self._absent = np.nan if xfbd else 0.0
+
+    def update(
+        self,
+        *,
+        truth_localization: ArrayLike,
+        truth_damage: ArrayLike,
+        localization: ArrayLike,
+        damage: ArrayLike,
+    ) -> None:
+        arrays = {
+            "truth_localization": truth_localization,
+            "truth_damage": truth_damage,
+            "localization": localization,
+            "damage": damage,
+        }
+        self._add_rows(
+            [_count_damage(dict(zip(arrays, maps, strict=True))) for maps in _maps(True, **arrays)]
+        )
+
+    def _summarise(self, totals: Floats) -> list[Figure]:
+        return damage.summarise(totals, self._absent)
+
+
+def _count_damage(maps: dict[str, RunMap]) -> Floats:
+    checks = damage.buildings, damage.levels, damage.buildings, damage.levels
+    masks = [_named(name, check, runs) for (name, runs), check in zip(maps.items(), checks, strict=True)]
+    return damage.count(damage.fold_truth(*masks[:2]), damage.fold_prediction(*masks[2:])).ravel()

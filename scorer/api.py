@@ -1,0 +1,123 @@
+"""Scoring files from Python. The command line goes through here too."""
+
+import os
+import tempfile
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import Any, Literal
+
+from msgspec.structs import replace as replace_fields
+
+from scorer.benchmarks import registry
+from scorer.benchmarks.base import Benchmark
+from scorer.benchmarks.panoptic import Panoptic
+from scorer.engine.executor import Engine, Progress, inline
+from scorer.engine.run import Request, run
+from scorer.engine.submissions import Submission, children, named
+from scorer.engine.truth import Survey
+from scorer.problems import ScorerError, some
+from scorer.results.folder import Folder
+from scorer.results.results import Results
+from scorer.storage.store import absolute
+from scorer.storage.tree import Source
+
+Path = str | os.PathLike[str]
+Place = Path | Source
+
+
+def score(
+    benchmark: Path | Benchmark,
+    gt: Place | Survey,
+    pred: Place | Sequence[Place] | Mapping[str, Place] = (),
+    *,
+    submissions: Path | None = None,
+    out: Path | None = None,
+    slices: Path | None = None,
+    rank_by: str | None = None,
+    pred_ids: Literal["train", "label"] | None = None,
+    object_iou: Literal["box", "mask"] | None = None,
+    subset: bool = False,
+    limits: Mapping[str, int] | None = None,
+    report: bool = True,
+    shard_size: int | None = None,
+    engine: Engine = inline,
+    progress: Progress | None = None,
+) -> Results:
+    """Score submissions against the truth, as `scorer run` does.
+
+    `pred` is one submission, several, or a mapping from names; `submissions` is a folder of them.
+    Without `out`, nothing is kept. Without `report`, there are no intervals and no page.
+    A bad submission gets the status `invalid`; whatever stops the whole run raises ScorerError.
+    """
+    if not isinstance(benchmark, Benchmark):
+        benchmark = registry.load(os.fspath(benchmark))
+    benchmark = registry.configure(
+        benchmark, pred_ids=pred_ids, object_iou=object_iou, subset=subset, limits=limits
+    )
+    truth = replace(gt, benchmark=benchmark) if isinstance(gt, Survey) else _source(gt)
+    with ExitStack() as cleanup:
+        folder = Folder(
+            absolute(cleanup.enter_context(tempfile.TemporaryDirectory()) if out is None else out)
+        )
+        if isinstance(pred, Mapping):
+            entries = [Submission(name, _source(place)) for name, place in pred.items()]
+            if submissions is not None:
+                raise ScorerError("name all the submissions, or give a folder of them; not both")
+        else:
+            sources = (
+                [_source(pred)] if isinstance(pred, str | os.PathLike | Source) else list(map(_source, pred))
+            )
+            if submissions is not None:
+                skip = [folder.uri, *([truth.uri] if isinstance(truth, Source) else [])]
+                found, passed_over = children(os.fspath(submissions), benchmark, skip)
+                sources += found
+                if passed_over and progress:
+                    progress.note(f"Not folders or archives, so not scored: {some(passed_over)}")
+            entries = named(list(dict.fromkeys(sources)))
+        slices = None if slices is None else os.fspath(slices)
+        request = Request(benchmark, truth, entries, folder, slices, rank_by, shard_size, report)
+        return run(request, engine, progress)
+
+
+def _source(place: Place) -> Source:
+    return place if isinstance(place, Source) else Source.parse(os.fspath(place))
+
+
+def score_one(benchmark: Path | Benchmark, gt: Place, pred: Place, **options: Any) -> Results:
+    """For callers that want a score or an error: raises ScorerError, listing the problems."""
+    results = score(benchmark, gt, pred, report=False, **options)
+    (entry,) = results.entries
+    if entry.status != "scored":
+        raise ScorerError("\n".join([f"{entry.name} was not scored:", *entry.problems.lines()]))
+    return results
+
+
+def pq_compute(
+    gt_json_file: Path, pred_json_file: Path, gt_folder: Path | None = None, pred_folder: Path | None = None
+) -> dict[str, Any]:
+    """Panoptic quality with the arguments and result of panopticapi's function of this name.
+
+    As there, an undefined class has 0.0. So has an undefined group, on which that function fails.
+    """
+    gt, pred = (
+        replace_fields(_source(listing), companion=None if folder is None else absolute(folder))
+        for listing, folder in ((gt_json_file, gt_folder), (pred_json_file, pred_folder))
+    )
+    results = score_one("coco-panoptic", gt, pred)
+    benchmark, figures = results.benchmark, results.entries[0].figures()
+    assert isinstance(benchmark, Panoptic)
+    classes = list(zip(benchmark.categories, benchmark.classes, strict=True))
+
+    def qualities(ending: str) -> dict[str, float]:
+        return {name: figures[name + ending] or 0.0 for name in ("pq", "sq", "rq")}
+
+    def count(*kinds: bool) -> dict[str, int]:
+        return {"n": sum(c.isthing in kinds and figures[f"pq/{name}"] is not None for c, name in classes)}
+
+    return {
+        "All": qualities("") | count(True, False),
+        "per_class": {category.id: qualities(f"/{name}") for category, name in classes},
+        "Things": qualities("_things") | count(True),
+        "Stuff": qualities("_stuff") | count(False),
+    }

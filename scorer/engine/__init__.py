@@ -1,0 +1,1 @@
+"""Index, plan, tally, reduce and publish, as plain functions that any executor can run."""

@@ -1,0 +1,1 @@
+"""What a run leaves under --out: tallies, tables, intervals, slices and the report."""

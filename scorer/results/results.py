@@ -1,0 +1,79 @@
+"""Everything that a run found, as tables and as the files that publish them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import pyarrow as pa
+
+from scorer.benchmarks.base import Benchmark
+from scorer.results import exports, leaderboard, parquet, tables
+from scorer.results.entries import Entry, Problems
+from scorer.results.slices import Grouping
+
+
+@dataclass(frozen=True, repr=False)
+class Results:
+    benchmark: Benchmark
+    grouping: Grouping
+    rank_by: str
+    entries: list[Entry]  # in leaderboard order
+    leaderboard: pa.Table
+    truth_problems: Problems
+
+    @classmethod
+    def of(
+        cls, benchmark: Benchmark, grouping: Grouping, rank_by: str, entries: Sequence[Entry], truth: Problems
+    ) -> "Results":
+        return cls(benchmark, grouping, rank_by, *leaderboard.rank(entries, benchmark, rank_by), truth)
+
+    @property
+    def metrics(self) -> pa.Table:
+        return parquet.from_bytes(tables.metrics(self.entries))
+
+    @property
+    def slices(self) -> pa.Table:
+        return parquet.from_bytes(tables.slices(self.entries, self.grouping))
+
+    @property
+    def confusion(self) -> pa.Table:
+        return parquet.from_bytes(tables.confusion(self.entries))
+
+    @property
+    def problems(self) -> pa.Table:
+        return parquet.from_bytes(tables.problems(self.entries, self.truth_problems))
+
+    @property
+    def all_scored(self) -> bool:
+        return all(entry.status == "scored" for entry in self.entries)
+
+    @cached_property
+    def headline(self) -> list[str]:
+        """The figures worth a column: the ranking one, then those that some entry has."""
+        measured = [name for entry in self.entries for name in entry.measured]
+        others = [name for name in (*self.benchmark.headline, *measured) if self.has_values(name)]
+        return list(dict.fromkeys([self.rank_by, *others]))
+
+    def has_values(self, column: str) -> bool:
+        board = self.leaderboard
+        return column in board.column_names and board[column].null_count < len(board)
+
+    def files(self) -> dict[str, bytes]:
+        """The leaderboard comes last, so that it is never newer than the rest."""
+        samples, board = self.grouping.to_table(), self.leaderboard
+        interval = [name for name in ("ci_low", "ci_high") if self.has_values(name)]
+        columns = ["rank", "submission", "status", self.rank_by, *interval, *self.headline[1:]]
+        return {
+            "samples.parquet": parquet.to_bytes(samples.schema, [samples]),
+            "metrics.parquet": tables.metrics(self.entries),
+            "slices.parquet": tables.slices(self.entries, self.grouping),
+            "confusion.parquet": tables.confusion(self.entries),
+            "problems.parquet": tables.problems(self.entries, self.truth_problems),
+            "leaderboard.csv": exports.to_csv(board),
+            "leaderboard.json": exports.to_json(board),
+            "leaderboard.md": exports.to_markdown(board, columns, self.grouping.interval_note),
+            "leaderboard.parquet": parquet.to_bytes(board.schema, [board]),
+        }
+
+    def __repr__(self) -> str:
+        return f"<Results of {self.benchmark.name}: {len(self.entries)} submissions>"

@@ -1,0 +1,148 @@
+"""How the samples are grouped: into slices to report on, and into units to resample."""
+
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from scorer.arrays import Array
+from scorer.benchmarks.base import Benchmark
+from scorer.problems import Refusal, ScorerError, refusal, some
+from scorer.results import intervals
+from scorer.storage.store import absolute, store_for
+from scorer.storage.text import UNREADABLE, Table, read_table
+from scorer.storage.tree import tidy
+
+Columns = dict[str, list[str | None]]  # each column has a value, or None, for each sample
+
+
+@dataclass(frozen=True)
+class Grouping:
+    samples: list[str]
+    columns: Columns
+    unit_kind: str
+    units: Array  # the number of each sample's unit
+
+    @classmethod
+    def of(cls, benchmark: Benchmark, samples: list[str], columns: Columns | None = None) -> "Grouping":
+        """The benchmark's own slices, and any others."""
+        own = [benchmark.slices(sample) for sample in samples]
+        names = dict.fromkeys(name for slices in own for name in slices)
+        columns = {name: [slices.get(name) for slices in own] for name in names} | (columns or {})
+        kinds, units = zip(*map(benchmark.unit, samples), strict=True)
+        numbers = np.unique(units, return_inverse=True)[1]
+        return cls(samples, columns, Counter(kinds).most_common(1)[0][0], numbers)
+
+    @property
+    def unit_count(self) -> int:
+        return int(self.units.max()) + 1
+
+    @property
+    def interval_note(self) -> str:
+        units = f"{self.unit_count:,} {self.unit_kind}{'s' * (self.unit_count != 1)}"
+        if self.unit_count < intervals.FEWEST_UNITS:
+            return f"No intervals: there {'is' if self.unit_count == 1 else 'are'} only {units} to resample."
+        rough = " With so few they are rough." if self.unit_count < intervals.ROUGH_BELOW else ""
+        return f"95% intervals are from {intervals.RESAMPLES:,} paired resamples of the {units}.{rough}"
+
+    @cached_property
+    def slices(self) -> dict[tuple[str, str], Array]:
+        """The positions of the samples in each slice, by column and value."""
+        members = defaultdict(list)
+        for column, values in self.columns.items():
+            for position, value in enumerate(values):
+                if value is not None:
+                    members[column, value].append(position)
+        return {key: np.array(members[key]) for key in sorted(members, key=self._reading_order)}
+
+    def _reading_order(self, key: tuple[str, str]) -> tuple[int, str]:
+        return list(self.columns).index(key[0]), key[1].zfill(20) if key[1].isdigit() else key[1]
+
+    def select(self, conditions: Sequence[str]) -> Array:
+        """The positions of the samples that meet every `column=value`."""
+        positions = np.arange(len(self.samples))
+        for condition in conditions:
+            column, _, value = (part.strip() for part in condition.partition("="))
+            column = column.lower()
+            if (column, value) not in self.slices:
+                known = [f"{c}={v}" for c, v in self.slices if c == column or column not in self.columns]
+                raise ScorerError(f"there is no slice {condition}. There are: {some(known, 10) or 'none'}")
+            positions = np.intersect1d(positions, self.slices[column, value])
+        if not len(positions):
+            raise ScorerError(f"no sample is in all of {some(conditions)}")
+        return positions
+
+    def restricted(self, benchmark: Benchmark, positions: Array) -> "Grouping":
+        columns = {name: [values[p] for p in positions] for name, values in self.columns.items()}
+        return Grouping.of(benchmark, [self.samples[p] for p in positions], columns)
+
+    def to_table(self) -> pa.Table:
+        columns = {"sample": self.samples, **self.columns}
+        return pa.table({name: pa.array(values, pa.string()) for name, values in columns.items()})
+
+
+def read_slices(path: str, benchmark: Benchmark, samples: Sequence[str]) -> Columns:
+    """A CSV of `sample` and any other columns."""
+    uri = absolute(path)
+    if (data := store_for(uri).read(uri)) is None:
+        raise ScorerError(f"{uri} does not exist. Check --slices")
+    try:
+        table = read_table(data, ["sample"], benchmark.limits)
+        if any(UNREADABLE in cell for name, cells in table.columns.items() for cell in (name, *cells)):
+            raise refusal("bad-csv", "is not UTF-8 text. Save it as CSV UTF-8")
+        if len(table.columns) == 1:
+            raise refusal("missing-column", "has no column beside sample. Add one, such as split")
+        rows = _row_of_each(table, benchmark, samples)
+        columns: Columns = {
+            name: [None if row is None else unicodedata.normalize("NFC", cells[row]) or None for row in rows]
+            for name, cells in table.columns.items()
+            if name != "sample"
+        }
+        distinct = sum(len(set(values) - {None}) for values in columns.values())
+        benchmark.limits.enforce("slices", distinct, "slices")
+        _refuse_near_twins(columns)
+    except Refusal as refused:
+        raise Refusal(*refused.located(file=uri)) from None
+    return columns
+
+
+def _row_of_each(table: Table, benchmark: Benchmark, samples: Sequence[str]) -> list[int | None]:
+    spellings = defaultdict(set)
+    for position, sample in enumerate(samples):
+        for spelling in benchmark.spellings(sample):
+            spellings[spelling].add(position)
+    spellings |= {sample: {position} for position, sample in enumerate(samples)}
+    rows: list[int | None] = [None] * len(samples)
+    unknown = []
+    for row, name in enumerate(table.columns["sample"]):
+        positions = spellings.get(name) or spellings.get(tidy(name), ())
+        if len(positions) > 1:
+            meant = some(samples[position] for position in sorted(positions))
+            raise refusal("bad-slices", f"line {table.lines[row]}: {name} could be {meant}. Name one in full")
+        if not positions:
+            unknown.append(f"{name!r} (line {table.lines[row]})")
+        for position in positions:
+            earlier, others = rows[position], [c for n, c in table.columns.items() if n != "sample"]
+            if earlier is not None and any(cells[earlier] != cells[row] for cells in others):
+                raise refusal("bad-slices", f"line {table.lines[row]} lists {name} again. Keep one row")
+            rows[position] = row
+    # Spare rows alone, or unlisted samples alone, are harmless. Both at once are misspellings.
+    unlisted = [sample for sample, row in zip(samples, rows, strict=True) if row is None]
+    if unlisted and (unknown or len(unlisted) == len(samples)):
+        message = f"has no row for {some(unlisted, 3)}, and no sample is named {some(unknown, 3) or 'in it'}"
+        raise refusal("bad-slices", f"{message}. Spell the samples like the first")
+    return rows
+
+
+def _refuse_near_twins(columns: Columns) -> None:
+    for name, values in columns.items():
+        by_fold: dict[str, str] = {}
+        for value in sorted(set(filter(None, values))):
+            if (twin := by_fold.setdefault(value.casefold(), value)) != value:
+                raise refusal(
+                    "bad-slices", f"column {name} has both {twin!r} and {value!r}. Use one spelling"
+                )
