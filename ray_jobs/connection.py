@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 from unittest.mock import patch
 
 import ray
@@ -17,7 +18,7 @@ from scorer.engine.executor import usable_cores
 from scorer.problems import ScorerError
 
 LONGEST_TEMP_FOLDER = 20  # Ray puts sockets below it, whose paths may have about 100 bytes
-QUIET = {"logging_level": logging.ERROR, "log_to_driver": False}
+QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
 
 
 @contextmanager

@@ -16,7 +16,7 @@ from scorer.engine.executor import Engine, Progress, inline
 from scorer.engine.run import Request, run
 from scorer.engine.submissions import Submission, children, named
 from scorer.engine.truth import Survey
-from scorer.problems import ScorerError, some
+from scorer.problems import NotScored, ScorerError, some
 from scorer.results.folder import Folder
 from scorer.results.results import Results
 from scorer.storage.store import absolute
@@ -89,7 +89,7 @@ def score_one(benchmark: Path | Benchmark, gt: Place, pred: Place, **options: An
     results = score(benchmark, gt, pred, report=False, **options)
     (entry,) = results.entries
     if entry.status != "scored":
-        raise ScorerError("\n".join([f"{entry.name} was not scored:", *entry.problems.lines()]))
+        raise NotScored("\n".join([f"{entry.name} was not scored:", *entry.problems.lines()]))
     return results
 
 

@@ -26,7 +26,8 @@ def kernel(function: Function) -> Function:
 def ratio(above: Array, below: Array) -> Floats:
     """A quotient that is NaN, meaning undefined, where the divisor is 0."""
     quotient = np.full(np.broadcast(above, below).shape, np.nan)
-    return np.divide(above, below, out=quotient, where=below != 0)
+    np.divide(above, below, out=quotient, where=below != 0)
+    return quotient
 
 
 def defined_mean(values: Floats) -> Floats:

@@ -53,7 +53,7 @@ def panel(title: str, labels: Array, colours: Sequence[str], names: Sequence[str
     """`labels` index the colours. Those that have a name and occur make the legend."""
     from PIL import Image
 
-    used = np.flatnonzero(np.bincount(labels.ravel()[::5]))
+    used = np.flatnonzero(np.bincount(labels.ravel()[::5])).tolist()
     image = Image.fromarray(labels.astype(np.uint8))  # past 256 classes, colours repeat
     image.putpalette(bytes.fromhex("".join(colours[:256]).replace("#", "")))
     png = io.BytesIO()

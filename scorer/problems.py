@@ -1,10 +1,13 @@
 """What can go wrong, sorted by whose fault it is."""
 
+import re
 from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
+
+CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
 class Problem(Struct, frozen=True):
@@ -47,6 +50,10 @@ class TruthError(Refusal):
     """Ground truth that nothing can be scored against."""
 
 
+class NotScored(ScorerError):
+    """A submission without a score, for callers that asked for just one."""
+
+
 class StorageError(ScorerError):
     """Storage that failed, and went on failing. Never the entrant's fault."""
 
@@ -68,3 +75,8 @@ def some(values: Iterable[object], most: int = 6) -> str:
     listed = list(values)
     rest = f" and {len(listed) - most:,} more" if len(listed) > most else ""
     return ", ".join(map(str, listed[:most])) + rest
+
+
+def visible(text: str) -> str:
+    """Text that cannot steer a terminal or start a new line."""
+    return CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)

@@ -24,8 +24,6 @@ from ray_jobs.cli import (
 )
 from scorer import __version__
 
-COULD_NOT_GO_ON = 2
-
 app = typer.Typer(
     name="scorer",
     no_args_is_help=True,
@@ -81,6 +79,7 @@ def main() -> None:
         app(prog_name="scorer")
     except Exception as error:
         from ray_jobs.cli.console import show_failure
+        from scorer.problems import NotScored
 
         show_failure(error)
-        sys.exit(COULD_NOT_GO_ON)
+        sys.exit(1 if isinstance(error, NotScored) else 2)

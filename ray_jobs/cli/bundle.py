@@ -1,3 +1,65 @@
-import typer
+"""scorer bundle"""
 
-app = typer.Typer()
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import typer
+from typer import Option
+
+from ray_jobs.cli.options import BenchmarkName, Rules, with_groups
+
+app = typer.Typer(
+    help="Write a scoring program for a challenge platform.\n\n"
+    "\b\nExample:\n  scorer bundle codabench xview2 --out scoring_program.zip"
+)
+
+
+@dataclass
+class Program:
+    benchmark: BenchmarkName
+    out: Annotated[str, Option(metavar="FILE", help="The zip to write.")]
+    slices: Annotated[str | None, Option(metavar="FILE", help="A CSV that divides the samples.")] = None
+    public: Annotated[
+        str | None, Option(metavar="COLUMN=VALUE", help="The only slice that entrants see.")
+    ] = None
+
+
+def _write(platform: Literal["codabench", "evalai"], program: Program, rules: Rules, split: str = "") -> None:
+    from scorer.benchmarks import registry
+    from scorer.platforms.bundle import write_bundle
+    from scorer.results.leaderboard import summary_metrics
+
+    benchmark = registry.configure(registry.load(program.benchmark), **rules.as_keywords())
+    write_bundle(platform, benchmark, program.out, program.slices, program.public, split)
+    print(f"The scoring program is {program.out}. Leaderboard keys: {', '.join(summary_metrics(benchmark))}")
+
+
+@app.command()
+@with_groups
+def codabench(program: Program, rules: Rules) -> None:
+    """A Codabench scoring program.
+
+    \b
+    Example:
+      scorer bundle codabench idd-semantic --out scoring_program.zip \\
+        --slices demo/idd-semantic/slices.csv --public split=public
+    """
+    _write("codabench", program, rules)
+
+
+@app.command()
+@with_groups
+def evalai(
+    program: Program,
+    rules: Rules,
+    split: Annotated[
+        str, Option(help="The dataset split's codename. With --slices, its values are.")
+    ] = "test_split",
+) -> None:
+    """An EvalAI evaluation script.
+
+    \b
+    Example:
+      scorer bundle evalai xview2 --out evaluation_script.zip
+    """
+    _write("evalai", program, rules, split)

@@ -32,10 +32,11 @@ def check(
       scorer check idd-semantic --gt demo/idd-semantic/gt
       scorer check --manifest manifest.json --pred demo/idd-semantic/submissions/careful
     """
-    from ray_jobs.cli.console import ConsoleProgress, show_problems, visible
+    from ray_jobs.cli.console import ConsoleProgress, show_problems
     from ray_jobs.cli.manifest import inspected
     from scorer.api import score
     from scorer.engine.manifest import read_manifest
+    from scorer.problems import visible
     from scorer.results import tables
     from scorer.storage.store import absolute, store_for
 

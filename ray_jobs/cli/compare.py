@@ -27,7 +27,8 @@ def compare(
 
 
 def _two_entries(out: str, a: str, b: str, asked: str | None) -> None:
-    from ray_jobs.cli.console import show_table, span, visible
+    from ray_jobs.cli.console import show_table, span
+    from scorer.problems import visible
     from scorer.results.compare import compare_entries
     from scorer.results.stored import StoredRun
 

@@ -5,7 +5,7 @@ import time
 import traceback
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
-from typing import Any
+from typing import Any, NoReturn
 
 from rich import box, progress
 from rich.console import Console
@@ -13,9 +13,9 @@ from rich.table import Table
 from rich.text import Text
 
 from scorer.engine.executor import Progress
-from scorer.problems import Refusal, ScorerError, TruthError
+from scorer.problems import Refusal, ScorerError, TruthError, visible
 from scorer.results.entries import Problems
-from scorer.results.exports import shown, visible
+from scorer.results.exports import shown
 from scorer.results.results import Results
 
 PLAIN_EVERY = 5.0  # seconds between progress lines in a log
@@ -52,6 +52,14 @@ def show_table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
 
 def span(low: Any, high: Any) -> str | None:
     return None if low is None else shown(low) if low == high else f"{shown(low)} to {shown(high)}"
+
+
+def finish(results: Results, out: str) -> NoReturn:
+    """Show what a run found, and exit with its status."""
+    out = out.rstrip("/")
+    show_results(results, f"{out}/problems.parquet")
+    print(f"\nThe report is {visible(out)}/report.html")
+    sys.exit(0 if results.all_scored else 1)
 
 
 def show_results(results: Results, complete_list: str | None = None) -> None:

@@ -113,7 +113,7 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
         for n, p in signature.parameters.items()
         if hasattr(p.annotation, "__dataclass_fields__")
     }
-    parameters = {}
+    parameters: dict[str, inspect.Parameter] = {}
     for name, parameter in signature.parameters.items():  # a later one replaces one of the same name
         parameters |= inspect.signature(groups[name]).parameters if name in groups else {name: parameter}
 

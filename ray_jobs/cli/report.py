@@ -32,8 +32,9 @@ def report(
       scorer report demo/idd-semantic/results --entry hasty
       scorer report demo/idd-semantic/results --slices demo/idd-semantic/slices.csv --only split=public
     """
-    from ray_jobs.cli.console import show_results, visible
+    from ray_jobs.cli.console import show_results
     from scorer.engine.publish import REPORT, republish
+    from scorer.problems import visible
 
     results, folder = republish(out, slices, rank_by, entry or (), only or (), to)
     show_results(results)

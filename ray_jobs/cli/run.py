@@ -45,7 +45,7 @@ def run(inputs: Inputs, rules: Rules, where: Where) -> None:
       scorer run idd-semantic --gt demo/idd-semantic/gt \\
         --submissions demo/idd-semantic/submissions --out results
     """
-    from ray_jobs.cli.console import ConsoleProgress, show_results, visible
+    from ray_jobs.cli.console import ConsoleProgress, finish
     from scorer.api import score
 
     results = score(
@@ -61,7 +61,4 @@ def run(inputs: Inputs, rules: Rules, where: Where) -> None:
         progress=ConsoleProgress(),
         **rules.as_keywords(),
     )
-    out = inputs.out.rstrip("/")
-    show_results(results, f"{out}/problems.parquet")
-    print(f"\nThe report is {visible(out)}/report.html")
-    raise typer.Exit(0 if results.all_scored else 1)
+    finish(results, inputs.out)

@@ -31,6 +31,10 @@ class Matched(NamedTuple):
     problems: list[Problem]
 
 
+def one_file_each(names: Sequence[str], files: Sequence[File | None]) -> list[Sample | None]:
+    return [Sample(name, [file]) if file else None for name, file in zip(names, files, strict=True)]
+
+
 class Benchmark(Struct, frozen=True, kw_only=True, dict=True):
     """The rules and settings of one way to score. Its fields are stored with the results.
 

@@ -48,7 +48,7 @@ def find_truth(tree: Tree, pattern: str, exclude: Sequence[str]) -> tuple[list[S
     name = re.compile(f"{before}(.+?){after}")
     depth = len(folder_roles(pattern))
     by_wrapper: dict[tuple[str, ...], list[Sample]] = defaultdict(list)
-    too_shallow = []
+    too_shallow: list[Sample] = []
     for file in tree.files:
         *folders, base_name = file.name.split("/")
         found = name.fullmatch(base_name)
@@ -94,7 +94,8 @@ def find_predictions(
     stem_of = _StemFinder(patterns, frame_count.keys() | joined.keys())
     depths = {sample.count("/") for sample in samples} - {0}
 
-    placed, loose = defaultdict(list), defaultdict(list)
+    placed: dict[str, list[File]] = defaultdict(list)  # by sample
+    loose: dict[str, list[File]] = defaultdict(list)  # by frame
     beside_folders = set()  # where the submission keeps the truth's folders
     for file in tree.files:
         *folders, base_name = file.name.split("/")

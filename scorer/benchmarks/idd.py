@@ -33,7 +33,8 @@ class IddLite(Semantic, frozen=True, kw_only=True, dict=True):
         if shares[count:].sum() > 0.5 and shares[count] > shares[count + 1]:
             found = f"{shares[count:].sum():.0%} of the pixels are misc, as if scaled to 0..255"
         elif shares[count + 1] > 0.01:
-            found = f"{shares[count + 1]:.0%} of the pixels hold {self.columns[-1][1:-1]}, like ids of a finer level"
+            values = self.columns[-1].strip("()")
+            found = f"{shares[count + 1]:.0%} of the pixels hold {values}, like ids of a finer level"
         elif coarser:
             found = f"no class above {highest} is predicted, like ids of level {coarser[0]}"
         else:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from scorer import pictures
 from scorer.arrays import Floats
-from scorer.benchmarks.base import Benchmark, Matched, Sample, no_samples
+from scorer.benchmarks.base import Benchmark, Matched, Sample, no_samples, one_file_each
 from scorer.benchmarks.pairing import Wanted, choose
 from scorer.masks.png import Bytes
 from scorer.metrics import trajectory
@@ -82,7 +82,7 @@ class Localization(Benchmark, frozen=True, kw_only=True, dict=True):
         plain = _by_route([file for file in tree.ending(".csv") if not file.name.lower().endswith("_gt.csv")])
         found = _by_route(tree.ending("_gt.csv")) | plain
         files, problems = choose([Wanted(r, f"{r}.csv", found.get(r, [])) for r in self.routes], tree)
-        return Matched([f and Sample(r, [f]) for r, f in zip(self.routes, files, strict=True)], problems)
+        return Matched(one_file_each(self.routes, files), problems)
 
     def load_truth(self, sample: Sample, blobs: list[Blob]) -> Truth:
         table = read_table(blobs[0].read(), ("timestamp", *TRUTH_COLUMNS), self.limits)
@@ -114,7 +114,7 @@ class Localization(Benchmark, frozen=True, kw_only=True, dict=True):
         errors = trajectory.errors(truth.route, truth.route.to_degrees(fitted))
         rows = np.unique(np.linspace(0, len(errors) - 1, PLOTTED_POINTS).astype(int))
         times = [_seconds(truth.times[row]) for row in rows]
-        seconds = rows if None in times else (np.array(times) - times[0]) % 86400  # type: ignore[operator]
+        seconds = rows if None in times else (np.array(times) - times[0]) % 86400
         series = truth.route.metres[rows, :2], fitted[rows, :2], seconds, errors[rows]
         return pictures.Picture(route=pictures.RoutePlot(*(np.round(s, 2).tolist() for s in series)))
 

@@ -90,7 +90,7 @@ class Panoptic(Benchmark, frozen=True, kw_only=True, dict=True):
         for (name, image), png in zip(images.items(), pngs, strict=True):
             try:
                 segments = coco.segments_of(image, self.class_of, self.limits)
-                samples[name] = png and Sample(name, [png], segments.tobytes())
+                samples[name] = Sample(name, [png], segments.tobytes()) if png else None
             except Refusal as refused:
                 problems += refused.located(file=file.name, sample=name)
         return Matched([samples.get(name) for name in names], problems + png_problems)

@@ -4,6 +4,7 @@ import difflib
 from collections.abc import Callable, Iterator
 from functools import partial
 from importlib import metadata, resources
+from pathlib import PurePath
 from typing import Any
 
 import msgspec
@@ -17,8 +18,8 @@ from scorer.benchmarks.localization import Localization
 from scorer.benchmarks.panoptic import Panoptic
 from scorer.benchmarks.semantic import Semantic
 from scorer.benchmarks.xbd import Xbd
-from scorer.problems import Refusal, ScorerError
-from scorer.storage.store import absolute, store_for
+from scorer.problems import ScorerError
+from scorer.storage.text import read_given
 
 ENTRY_POINTS = "scorer.benchmarks"
 
@@ -69,14 +70,7 @@ def load(name: str) -> Benchmark:
 
 
 def from_toml(path: str) -> Semantic:
-    uri = absolute(path)
-    toml = store_for(uri).read(uri)
-    if toml is None:
-        raise ScorerError(f"{uri} does not exist. Check the path")
-    try:
-        return _semantic(Semantic, uri.rpartition("/")[2].rpartition(".")[0], toml)
-    except Refusal as refused:
-        raise Refusal(*refused.located(file=uri)) from None
+    return read_given(path, partial(_semantic, Semantic, PurePath(path).stem))
 
 
 def configure(benchmark: Benchmark, **settings: Any) -> Benchmark:

@@ -9,7 +9,7 @@ import numpy as np
 from scorer import pictures
 from scorer.arrays import Array, Floats, Size, defined_mean, ratio
 from scorer.benchmarks import frames
-from scorer.benchmarks.base import Benchmark, Confusion, Matched, Sample, read_each
+from scorer.benchmarks.base import Benchmark, Confusion, Matched, Sample, one_file_each, read_each
 from scorer.benchmarks.dataset import Coding, Dataset
 from scorer.benchmarks.pairing import choose
 from scorer.masks.labels import read_labels
@@ -73,7 +73,7 @@ class Semantic(Benchmark, frozen=True, kw_only=True, dict=True):
     dataset: Dataset
     pred_ids: Literal["train", "label"] | None = None
 
-    headline: ClassVar = ("miou", "pixel_accuracy", "mean_accuracy", "fw_iou")
+    headline: ClassVar[tuple[str, ...]] = ("miou", "pixel_accuracy", "mean_accuracy", "fw_iou")
     class_headline: ClassVar = ("iou", "accuracy", "tp", "fp", "fn")
     milliseconds: ClassVar = 0.6
     definitions: ClassVar = {
@@ -124,7 +124,7 @@ class Semantic(Benchmark, frozen=True, kw_only=True, dict=True):
         names, patterns = [sample.name for sample in samples], self.dataset.prediction_patterns()
         wanted = frames.find_predictions(names, tree, patterns, self.dataset.prediction.unique_frames)
         files, problems = choose(wanted, tree)
-        return Matched([f and Sample(name, [f]) for name, f in zip(names, files, strict=True)], problems)
+        return Matched(one_file_each(names, files), problems)
 
     def load_truth(self, sample: Sample, blobs: list[Blob]) -> Any:
         return self.truth_from(read_each(blobs[:1], self._read_truth)[0])
@@ -180,7 +180,7 @@ class Semantic(Benchmark, frozen=True, kw_only=True, dict=True):
         return truth.size
 
     def blank_truth(self, outline: Any) -> Any:
-        return self.truth_from(uniform(tuple(outline or (1, 1)), len(self.rows) - 1))
+        return self.truth_from(uniform(tuple(outline) if outline else (1, 1), len(self.rows) - 1))
 
     @property
     def cell_count(self) -> int:
@@ -244,7 +244,8 @@ class Semantic(Benchmark, frozen=True, kw_only=True, dict=True):
 
     def confusion(self, tallies: Tallies) -> Confusion:
         matrix = self.matrices(tallies)[0].astype(np.int64)
-        return Confusion(self.rows, self.columns, *np.nonzero(matrix), matrix[matrix > 0])
+        rows, columns = np.nonzero(matrix)
+        return Confusion(self.rows, self.columns, rows, columns, matrix[rows, columns])
 
     def predicted_shares(self, tallies: Tallies) -> Floats:
         """The share of all pixels in each column."""

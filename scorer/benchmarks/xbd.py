@@ -9,7 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from scorer import pictures
-from scorer.annotations.xbd import SIDE, TILE, Building, patch, rasterise, read_buildings
+from scorer.annotations.xbd import SIDE, TILE, Building, parse_name, patch, rasterise, read_buildings
 from scorer.arrays import Floats
 from scorer.benchmarks import coco_results, xbd_files
 from scorer.benchmarks.answers import read_answers
@@ -135,7 +135,7 @@ class Xbd(Benchmark, frozen=True, kw_only=True, dict=True):
             return read_buildings(data, True, self.limits)
 
         readers = [self._read_localization, self._read_damage] if self.has_targets else [before]
-        parts = read_each(blobs, *readers, *[after] * self.has_labels)  # type: ignore[arg-type]
+        parts = read_each(blobs, *readers, *[after] * self.has_labels)
         masks = parts[:2] if self.has_targets else [from_array(rasterise(part)) for part in parts]
         return Tile(damage.fold_truth(*masks), self._objects(parts[-1]) if self.has_labels else None)
 
@@ -148,10 +148,13 @@ class Xbd(Benchmark, frozen=True, kw_only=True, dict=True):
             else None,
         )
 
+    def read_masks(self, blobs: list[Blob]) -> RunMap:
+        return damage.fold_prediction(*read_each(blobs, self._read_localization, self._read_damage))
+
     def _read_prediction(self, prediction: Sample, blobs: list[Blob]) -> Tile:
         pixels = found = None
         if blobs:
-            pixels = damage.fold_prediction(*read_each(blobs, self._read_localization, self._read_damage))
+            pixels = self.read_masks(blobs)
         if prediction.detail:
             found = coco_results.unpack(prediction.detail, self.object_iou == "mask")
         elif pixels and self.has_labels:
@@ -160,6 +163,10 @@ class Xbd(Benchmark, frozen=True, kw_only=True, dict=True):
         return Tile(pixels, found)
 
     def tally(self, truth: Tile, prediction: Sample, blobs: list[Blob]) -> Tally:
+        if len(blobs) == 1:  # the entry is invalid for lack of the other mask; this one may be bad too
+            name = parse_name(prediction.files[0].base_name)
+            read_each(blobs, self._read_damage if name and name.is_post else self._read_localization)
+            return Tally(np.zeros(0, np.int32), np.zeros((0, 3)))
         predicted = self._read_prediction(prediction, blobs)
         counts = np.full((CELLS, 3), np.nan)
         if truth.pixels and predicted.pixels:
@@ -190,7 +197,7 @@ class Xbd(Benchmark, frozen=True, kw_only=True, dict=True):
             }
             for verdict, boxes in marks.items():
                 corners = np.round((boxes[:MOST_BOXES] + np.array([0, 0, 1, 1])) / SIDE, 4).tolist()
-                panels[-1].boxes += [(verdict, *box) for box in corners]
+                panels[-1].boxes += [(verdict, x1, y1, x2, y2) for x1, y1, x2, y2 in corners]
         return pictures.Picture(panels=panels)
 
     def blank_truth(self, outline: Any) -> Tile:

@@ -13,7 +13,7 @@ from scorer.storage.tree import Tree
 Found = dict[tuple[str, bool], list[File]]  # by tile, and whether post-disaster
 
 
-def _by_tile(files: Iterable[File], *roles: str | None) -> Found:
+def by_tile(files: Iterable[File], *roles: str | None) -> Found:
     found = defaultdict(list)
     for file in files:
         if (name := parse_name(file.base_name)) and name.role in roles:
@@ -26,10 +26,10 @@ def _mask_name(tile: str, is_post: bool, role: str) -> str:
     kind = "damage" if is_post else "localization"
     if split in ("test", "hold"):
         return f"{split}_{kind}_{number}_{role}.png"
-    return f"{tile}_{kind}_{role}.png" if role == "prediction" else f"{_stem(tile, is_post)}_{role}.png"
+    return f"{tile}_{kind}_{role}.png" if role == "prediction" else f"{file_stem(tile, is_post)}_{role}.png"
 
 
-def _stem(tile: str, is_post: bool) -> str:
+def file_stem(tile: str, is_post: bool) -> str:
     return f"{tile}_{'post' if is_post else 'pre'}_disaster"
 
 
@@ -38,7 +38,7 @@ def find_truth(tree: Tree) -> tuple[list[Sample], bool, bool]:
 
     A tile's files are its two targets or else its pre labels, then its post labels if any.
     """
-    targets, labels = _by_tile(tree.ending(".png"), "target"), _by_tile(tree.ending(".json"), None)
+    targets, labels = by_tile(tree.ending(".png"), "target"), by_tile(tree.ending(".json"), None)
     if not targets and not labels:
         raise no_samples(tree, "xBD targets (*_target.png) or labels (*_disaster.json)")
     tiles = sorted({tile for tile, _ in [*targets, *labels]})
@@ -47,7 +47,7 @@ def find_truth(tree: Tree) -> tuple[list[Sample], bool, bool]:
         for is_post in (False, True) if targets else ():
             wanted.append(Wanted(tile, _mask_name(tile, is_post, "target"), targets.get((tile, is_post), [])))
         for is_post in () if not labels else (True,) if targets else (False, True):
-            wanted.append(Wanted(tile, f"{_stem(tile, is_post)}.json", labels.get((tile, is_post), [])))
+            wanted.append(Wanted(tile, f"{file_stem(tile, is_post)}.json", labels.get((tile, is_post), [])))
     files, problems = choose(wanted, tree)
     if problems:
         raise Refusal(*problems)
@@ -57,12 +57,17 @@ def find_truth(tree: Tree) -> tuple[list[Sample], bool, bool]:
     return list(samples.values()), bool(targets), bool(labels)
 
 
+def predicted_masks(tree: Tree) -> Found:
+    """Files named after targets or input images count only if none is named as a prediction."""
+    pngs = tree.ending(".png")
+    return by_tile(pngs, "prediction") or by_tile(pngs, "target", None)
+
+
 def find_masks(
     tiles: Sequence[str], tree: Tree, optional: bool
 ) -> tuple[list[list[File] | None], list[Problem]]:
     """For each tile its localization and damage masks; none at all if they are `optional` and absent."""
-    pngs = tree.ending(".png")
-    found = _by_tile(pngs, "prediction") or _by_tile(pngs, "target", None)
+    found = predicted_masks(tree)
     if optional and not found:
         return [[] for _ in tiles], []
     wanted = [
@@ -71,4 +76,4 @@ def find_masks(
         for is_post in (False, True)
     ]
     files, problems = choose(wanted, tree)
-    return [[a, b] if a and b else None for a, b in zip(files[::2], files[1::2], strict=True)], problems
+    return [list(filter(None, files[i : i + 2])) or None for i in range(0, len(files), 2)], problems

@@ -16,7 +16,7 @@ from scorer.problems import Problem, Refusal, ScorerError, TruthError
 from scorer.results.folder import Folder
 from scorer.storage.files import stream_groups
 from scorer.storage.store import absolute, store_for
-from scorer.storage.text import parse_json
+from scorer.storage.text import parse_json, read_given
 from scorer.storage.tree import Source, digest
 
 MANIFEST_VERSION = 1
@@ -31,7 +31,8 @@ class Manifest(Struct):
 
 def inspect_truth(benchmark: Benchmark, source: Source, progress: Progress) -> tuple[Manifest, list[Problem]]:
     """The manifest and any warnings. Raises TruthError with every fault."""
-    outlines, problems = {}, []
+    outlines: dict[str, Any] = {}
+    problems: list[Problem] = []
     with tempfile.TemporaryDirectory() as scratch, survey(benchmark, source) as truth, Executor() as executor:
         make_readable(truth.samples, Folder(scratch))
         shards = [truth.samples[start : start + SHARD] for start in range(0, len(truth.samples), SHARD)]
@@ -51,7 +52,8 @@ def inspect_truth(benchmark: Benchmark, source: Source, progress: Progress) -> t
 
 
 def _inspect(benchmark: Benchmark, samples: Sequence[Sample]) -> tuple[dict[str, Any], list[Problem]]:
-    outlines, problems = {}, []
+    outlines: dict[str, Any] = {}
+    problems: list[Problem] = []
     for sample, blobs in zip(samples, stream_groups([sample.files for sample in samples]), strict=True):
         try:
             truth = load_truth(benchmark, sample, blobs)
@@ -73,14 +75,8 @@ def write_manifest(manifest: Manifest, path: str) -> str:
 
 def read_manifest(path: str) -> Survey:
     """Samples without files, for which the engine takes a blank truth."""
-    uri = absolute(path)
-    if (data := store_for(uri).read(uri)) is None:
-        raise ScorerError(f"{uri} does not exist. Check --manifest")
-    try:
-        manifest = parse_json(data, Manifest, "a manifest from `scorer manifest`")
-    except Refusal as refused:
-        raise Refusal(*refused.located(file=uri)) from None
+    manifest = read_given(path, lambda data: parse_json(data, Manifest, "a manifest from `scorer manifest`"))
     if manifest.manifest_version > MANIFEST_VERSION:
-        raise ScorerError(f"{uri} was written by a newer scorer. Upgrade to read it")
+        raise ScorerError(f"{path} was written by a newer scorer. Upgrade to read it")
     samples = [Sample(name, [], msgspec.json.encode(o)) for name, o in sorted(manifest.samples.items())]
-    return Survey(manifest.benchmark.restore(), samples, [], digest(data))
+    return Survey(manifest.benchmark.restore(), samples, [], digest(manifest))

@@ -55,7 +55,7 @@ def _require_unchanged(job: Job, index: Index) -> None:
     """Reads are pinned, but a file may have changed since it was read, and others may have come."""
     source = index.submission.source
     try:
-        if list_source(source, skip=job.out.uri).version == index.listed:
+        if list_source(source, job.out.uri).version == index.listed:
             return
     except Refusal:
         pass

@@ -112,7 +112,7 @@ class _Runner:
         truth = self._request.truth
         if isinstance(truth, Survey):
             return nullcontext(truth)
-        return survey(self._request.benchmark, truth, skip=self._request.out.uri)
+        return survey(self._request.benchmark, truth, self._request.out.uri)
 
     def _start_executor(self, seconds: float) -> Executor:
         if self._executor is None:
@@ -170,6 +170,6 @@ class _Runner:
 
 def _version(source: Source, out: Folder) -> str | None:
     try:
-        return list_source(source, skip=out.uri).version
+        return list_source(source, out.uri).version
     except Refusal:
         return None

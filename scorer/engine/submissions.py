@@ -61,7 +61,7 @@ def children(path: str, benchmark: Benchmark, skip: Sequence[str]) -> tuple[list
     ]
     entries = [entry for entry in entries if f"{uri}/{entry.name}" not in skip]
     folders = {entry.name for entry in entries if entry.is_folder}
-    names, passed_over = [], []
+    names, passed_over = list[str](), list[str]()
     for entry in entries:
         stem, _, suffix = entry.name.rpartition(".")
         if benchmark.takes_listing_beside_folder and suffix.lower() == "json" and stem in folders:

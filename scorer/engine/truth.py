@@ -19,11 +19,11 @@ class Survey:
 
 
 @contextmanager
-def survey(benchmark: Benchmark, source: Source, skip: str | None = None) -> Iterator[Survey]:
+def survey(benchmark: Benchmark, source: Source, *skip: str) -> Iterator[Survey]:
     """If the truth is a tar, its files are readable only while this is open."""
     with ExitStack() as cleanup:
         try:
-            listing = list_source(source, skip)
+            listing = list_source(source, *skip)
             tree = cleanup.enter_context(open_tree(listing, benchmark.limits))
             benchmark, samples, warnings = benchmark.survey(tree)
             for sample in samples:

@@ -1,11 +1,14 @@
 """The few vector instructions that Numba has no name for. LLVM fits them to the processor."""
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import intrinsic as _intrinsic
+
+intrinsic: Callable[[Callable[..., Any]], Callable[..., int]] = _intrinsic
 
 BLOCK = 64  # elements compared at once: one bit each in the answer
 
@@ -37,7 +40,7 @@ def four_bytes(_: Any, array: Any, index: Any) -> Any:
     """The bytes from `index` on as one little-endian number."""
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        word = builder.bitcast(_load(context, builder, array, *values, 4), ir.IntType(32))
+        word = builder.bitcast(_load(context, builder, array, values[0], values[1], 4), ir.IntType(32))
         return builder.zext(word, ir.IntType(64))
 
     return types.int64(array, types.int64), generate

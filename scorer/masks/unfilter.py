@@ -103,7 +103,7 @@ def unfilter(data: Array, width: int, height: int, depth: int) -> tuple[Array, A
                     offset = lowest_bit(events)
                     events &= events - 1
                     above += (from_above >> offset) & 1
-                    corner, up = up, np.int64(values[at(above)])
+                    corner, up = up, int(values[at(above)])
                     residual = four_bytes(row, start + offset)
                     value = _add_bytes(residual, _predict(method, left, up, corner)) & pixel_bits
                     opens = (value != left) | opening

@@ -67,7 +67,7 @@ def fold_prediction(localization: RunMap, damage: RunMap) -> RunMap:
 def count(truth: RunMap, prediction: RunMap) -> Floats:
     """TP, FP and FN for each of ROWS."""
     actual, predicted, pixels = overlap(truth, prediction).T
-    return (_WEIGHTS[:, actual * FOLDED + predicted] @ pixels).reshape(len(ROWS), 3)
+    return np.reshape(_WEIGHTS[:, actual * FOLDED + predicted] @ pixels, (len(ROWS), 3))
 
 
 def f1(totals: Floats, absent: float) -> Floats:

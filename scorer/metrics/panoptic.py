@@ -41,7 +41,7 @@ def areas(image: Segmented) -> Array:
     order = order[ids[order] != VOID]
     drawn, listed = ids[order], image.segments[:, ID]
     if np.array_equal(drawn, listed):
-        return pixels[order]
+        return np.asarray(pixels[order])
     problems = []
     if len(unlisted := np.setdiff1d(drawn, listed)):
         message = f"segment id {some(unlisted)} is in the PNG but not in segments_info"

@@ -45,5 +45,10 @@ class Shapes(NamedTuple):
         iou = shared / (predicted._areas()[p] + self._areas()[t] - shared)
         return Pairs(p[iou > 0.5], t[iou > 0.5], iou[iou > 0.5])
 
+    def pixels(self) -> tuple[Array, Array]:
+        """Each pixel's place in reading order, and its shape."""
+        lengths = self.stops - self.starts
+        return ranges(self.starts, lengths), np.repeat(self.owners, lengths)
+
     def _areas(self) -> Array:
         return np.bincount(self.owners, self.stops - self.starts)

@@ -8,9 +8,10 @@ import pyarrow as pa
 from scorer.arrays import Floats
 from scorer.metrics.figures import flatten, pick
 from scorer.problems import ScorerError
-from scorer.results import intervals, parquet
+from scorer.results import intervals
 from scorer.results.leaderboard import ranking_metric
 from scorer.results.stored import StoredRun
+from scorer.storage import parquet
 
 MOVERS = 10
 SIDE_BY_SIDE = ("localization_f1", "damage_f1", "object_localization_f1", "object_f1")

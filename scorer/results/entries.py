@@ -12,9 +12,9 @@ from scorer.arrays import Floats
 from scorer.benchmarks.base import Benchmark, Confusion
 from scorer.metrics.figures import Key, Tallies, by_name, flatten, pick
 from scorer.problems import Problem
-from scorer.results import parquet
 from scorer.results.intervals import resampled_totals
 from scorer.results.slices import Grouping
+from scorer.storage import parquet
 
 Status = Literal["scored", "invalid", "failed"]
 PROBLEM_COLUMNS = ("sample", "file", "severity", "code", "message")

@@ -79,8 +79,9 @@ class Folder:
     def write(self, path: str, data: bytes) -> None:
         store_for(self.uri).write(f"{self.uri}/{path}", data)
 
-    def files(self, path: str) -> list[str]:
-        return sorted(f"{path}/{entry.name}" for entry in store_for(self.uri).walk(f"{self.uri}/{path}"))
+    def files(self, path: str = "") -> list[str]:
+        entries = store_for(self.uri).walk(f"{self.uri}/{path}".rstrip("/"))
+        return sorted(f"{path}/{entry.name}".lstrip("/") for entry in entries)
 
     def remove(self, paths: list[str]) -> None:
         store_for(self.uri).remove([f"{self.uri}/{path}" for path in paths])

@@ -35,7 +35,7 @@ def resampled_totals(counters: Floats, units: Array) -> Floats | None:
     used = by_unit.any(axis=0)
     # On this grain sums are exact, so no digit depends on how BLAS orders them.
     by_unit = np.round(by_unit[:, used] * GRAIN) / GRAIN
-    totals = np.zeros((RESAMPLES, len(used)))
+    totals = np.zeros((RESAMPLES, counters.shape[1]))
     blocks = (slice(start, start + BLOCK) for start in range(0, count, BLOCK))
     totals[:, used] = sum(_draws(count)[:, block].astype(np.float64) @ by_unit[block] for block in blocks)
     return totals

@@ -35,7 +35,7 @@ def render(results: Results, pictures: dict[str, list[Picture]], scope: str = ""
         (page / "report.html.j2").read_text("utf-8"), autoescape=True, trim_blocks=True
     )
     definitions = results.benchmark.definitions
-    return template.render(
+    html: str = template.render(
         results=results,
         scope=scope,
         scored=sum(entry.status == "scored" for entry in results.entries),
@@ -47,7 +47,8 @@ def render(results: Results, pictures: dict[str, list[Picture]], scope: str = ""
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         # With no "<" in it, no name can close the element that holds the data.
         data=msgspec.json.encode(_data(results, pictures)).decode().replace("<", "\\u003c"),
-    ).encode()
+    )
+    return html.encode()
 
 
 def _data(results: Results, pictures: dict[str, list[Picture]]) -> dict[str, Any]:

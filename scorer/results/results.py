@@ -7,9 +7,10 @@ from functools import cached_property
 import pyarrow as pa
 
 from scorer.benchmarks.base import Benchmark
-from scorer.results import exports, leaderboard, parquet, tables
+from scorer.results import exports, leaderboard, tables
 from scorer.results.entries import Entry, Problems
 from scorer.results.slices import Grouping
+from scorer.storage import parquet
 
 
 @dataclass(frozen=True, repr=False)

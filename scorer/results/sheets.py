@@ -15,7 +15,7 @@ from scorer.arrays import Array
 from scorer.benchmarks.base import Benchmark
 from scorer.metrics.figures import Tallies
 from scorer.problems import Problem
-from scorer.results import parquet
+from scorer.storage import parquet
 
 LEDGER_KEY = "scorer.ledger"
 

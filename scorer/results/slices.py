@@ -11,10 +11,9 @@ import pyarrow as pa
 
 from scorer.arrays import Array
 from scorer.benchmarks.base import Benchmark
-from scorer.problems import Refusal, ScorerError, refusal, some
+from scorer.problems import ScorerError, refusal, some
 from scorer.results import intervals
-from scorer.storage.store import absolute, store_for
-from scorer.storage.text import UNREADABLE, Table, read_table
+from scorer.storage.text import UNREADABLE, Table, read_given, read_table
 from scorer.storage.tree import tidy
 
 Columns = dict[str, list[str | None]]  # each column has a value, or None, for each sample
@@ -87,26 +86,25 @@ class Grouping:
 
 def read_slices(path: str, benchmark: Benchmark, samples: Sequence[str]) -> Columns:
     """A CSV of `sample` and any other columns."""
-    uri = absolute(path)
-    if (data := store_for(uri).read(uri)) is None:
-        raise ScorerError(f"{uri} does not exist. Check --slices")
-    try:
-        table = read_table(data, ["sample"], benchmark.limits)
-        if any(UNREADABLE in cell for name, cells in table.columns.items() for cell in (name, *cells)):
-            raise refusal("bad-csv", "is not UTF-8 text. Save it as CSV UTF-8")
-        if len(table.columns) == 1:
-            raise refusal("missing-column", "has no column beside sample. Add one, such as split")
-        rows = _row_of_each(table, benchmark, samples)
-        columns: Columns = {
-            name: [None if row is None else unicodedata.normalize("NFC", cells[row]) or None for row in rows]
-            for name, cells in table.columns.items()
-            if name != "sample"
-        }
-        distinct = sum(len(set(values) - {None}) for values in columns.values())
-        benchmark.limits.enforce("slices", distinct, "slices")
-        _refuse_near_twins(columns)
-    except Refusal as refused:
-        raise Refusal(*refused.located(file=uri)) from None
+    return read_given(path, lambda data: _columns(data, benchmark, samples))
+
+
+def _columns(data: bytes, benchmark: Benchmark, samples: Sequence[str]) -> Columns:
+    table = read_table(data, ["sample"], benchmark.limits)
+    if any(UNREADABLE in cell for name, cells in table.columns.items() for cell in (name, *cells)):
+        raise refusal("bad-csv", "is not UTF-8 text. Save it as CSV UTF-8")
+    if len(table.columns) == 1:
+        raise refusal("missing-column", "has no column beside sample. Add one, such as split")
+    rows = _row_of_each(table, benchmark, samples)
+    columns: Columns = {
+        name: [None if row is None else unicodedata.normalize("NFC", cells[row]) or None for row in rows]
+        for name, cells in table.columns.items()
+        if name != "sample"
+    }
+    benchmark.limits.enforce(
+        "slices", sum(len(set(values) - {None}) for values in columns.values()), "slices"
+    )
+    _refuse_near_twins(columns)
     return columns
 
 
@@ -119,7 +117,7 @@ def _row_of_each(table: Table, benchmark: Benchmark, samples: Sequence[str]) -> 
     rows: list[int | None] = [None] * len(samples)
     unknown = []
     for row, name in enumerate(table.columns["sample"]):
-        positions = spellings.get(name) or spellings.get(tidy(name), ())
+        positions = spellings.get(name) or spellings.get(tidy(name)) or set()
         if len(positions) > 1:
             meant = some(samples[position] for position in sorted(positions))
             raise refusal("bad-slices", f"line {table.lines[row]}: {name} could be {meant}. Name one in full")

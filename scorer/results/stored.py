@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from scorer.benchmarks.base import Benchmark
 from scorer.metrics.figures import Tallies
 from scorer.problems import Problem, ScorerError, some
-from scorer.results import parquet, sheets
+from scorer.results import sheets
 from scorer.results.entries import Problems
 from scorer.results.folder import Folder, Run, tallies_of
 from scorer.results.slices import Grouping
+from scorer.storage import parquet
 from scorer.storage.store import absolute
 
 

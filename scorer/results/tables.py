@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
-from scorer.results import parquet
 from scorer.results.entries import PROBLEM_COLUMNS, Entry, Problems, Summary
-from scorer.results.parquet import LABEL, labels, nullable, repeated
 from scorer.results.slices import Grouping
+from scorer.storage import parquet
+from scorer.storage.parquet import LABEL, labels, nullable, repeated
 
 _FIGURE = [("metric", LABEL), ("class", LABEL), ("value", pa.float64())]
 METRICS = pa.schema([("submission", LABEL), *_FIGURE])

@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import islice, zip_longest
 from typing import Any, NamedTuple, TypeVar
 
@@ -14,7 +14,8 @@ import numpy as np
 from scorer.arrays import Floats
 from scorer.limits import Limits
 from scorer.masks.png import Bytes
-from scorer.problems import refusal, some
+from scorer.problems import Refusal, refusal, some
+from scorer.storage.store import absolute, store_for
 
 T = TypeVar("T")
 
@@ -27,12 +28,29 @@ NOTATIONS = (
     (re.compile(r"[^.,]*|[^.,]*,[^.,]*|[+-]?\d{1,3}(\.\d{3})+,\d+"), str.maketrans(",", ".", ".")),
     (re.compile(r"[^,]*|[+-]?[1-9]\d{0,2}(,\d{3})+\.\d+"), str.maketrans("", "", ",")),
 )
+FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@\uff1d\uff0b\uff0d\uff20])")
 TYPOGRAPHY = str.maketrans("\u2212", "-", "\u00a0\u202f")
+
+
+def read_given(path: str, reader: Callable[[bytes], T]) -> T:
+    """A small file that the user named, through a reader whose refusals then name it."""
+    uri = absolute(path)
+    try:
+        if (data := store_for(uri).read(uri)) is None:
+            raise refusal("not-found", "does not exist. Check the path")
+        return reader(data)
+    except Refusal as refused:
+        raise Refusal(*refused.located(file=uri)) from None
 
 
 def to_text(data: Bytes) -> str:
     """Bytes that do not decode become UNREADABLE, for the reader to refuse where it matters."""
     return str(data, json.detect_encoding(bytes(data[:4])), "replace")
+
+
+def defused(cell: str) -> str:
+    """Text that no spreadsheet takes for a formula, at whichever separator it splits."""
+    return FORMULA.sub(r"\1'", cell)
 
 
 def parse_json(data: Bytes, shape: type[T], what: str) -> T:
@@ -63,7 +81,9 @@ class Table(NamedTuple):
             values = np.array([_number(cell) for cell in self._in_python_notation(cells, names)])
         bad = np.flatnonzero(~np.isfinite(values)).tolist()
         if bad:
-            message = f"{some((self._quote(cells, names, i) for i in bad), 3)}: not a finite number"
+            message = f"{self._quote(cells, names, bad[0])}, not a finite number"
+            if len(bad) > 1:
+                message += f" (nor are {len(bad) - 1:,} more cells)"
             raise refusal("bad-number", f"{message}. Every row needs one in each of {some(names)}")
         return values.reshape(len(names), -1).T
 

@@ -63,8 +63,8 @@ class Listing:
         return not any(entry.stamp.startswith(UNVERSIONED) for _, entry in self.objects)
 
 
-def list_source(source: Source, skip: str | None = None) -> Listing:
-    """`skip` is a folder to leave out, such as the run's own output."""
+def list_source(source: Source, *skip: str) -> Listing:
+    """`skip` are folders to leave out if they lie inside, such as the run's own output."""
     uri = source.uri
     name = printable(uri.rpartition("/")[2])
     root = store_for(uri).stat(uri)
@@ -81,11 +81,11 @@ def list_source(source: Source, skip: str | None = None) -> Listing:
     return Listing(source, objects)
 
 
-def _walk(folder: str, prefix: str, skip: str | None) -> list[tuple[str, Entry]]:
-    objects = []
+def _walk(folder: str, prefix: str, skip: tuple[str, ...]) -> list[tuple[str, Entry]]:
+    objects, skipped = [], tuple(f"{inner}/" for inner in skip if inner.startswith(f"{folder}/"))
     for entry in sorted(store_for(folder).walk(folder)):
         uri = f"{folder}/{entry.name}"
-        if skip and uri.startswith(f"{skip}/"):
+        if uri.startswith(skipped):
             continue
         # A name that is not text cannot be sent to a worker, and is no sample's name either.
         if not is_litter(entry.name) and (uri.isascii() or printable(uri) == uri):

@@ -1,0 +1,1 @@
+"""The constrained-device track: run entrants' containers under limits, then score them."""

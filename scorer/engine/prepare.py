@@ -1,0 +1,162 @@
+"""Run a preparer over its items, on any executor, and skip what is already made."""
+
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from math import ceil
+from typing import Any, NamedTuple
+
+from scorer.benchmarks.base import Sample
+from scorer.engine.executor import Engine, Executor, Progress, inline
+from scorer.engine.receipts import HOME, Receipt, Receipts
+from scorer.engine.samples import fingerprint
+from scorer.prepare.base import Preparer
+from scorer.problems import Problem, Refusal, ScorerError, has_errors
+from scorer.results.folder import Folder
+from scorer.storage.files import Blob, stream_groups
+from scorer.storage.repack import needs_repacking, repack
+from scorer.storage.tree import Source, Tree, digest, list_source, open_tree
+
+TASK_MILLISECONDS = 2000
+PACKS = f"{HOME}/packs"
+
+
+class Prepared(NamedTuple):
+    lines: list[str]
+    problems: list[Problem]
+
+
+def prepare(
+    preparer: Preparer,
+    sources: Sequence[Source],
+    out: Folder,
+    engine: Engine = inline,
+    progress: Progress | None = None,
+    shard_size: int | None = None,
+) -> Prepared:
+    """A bad item is a problem, and the others are still made."""
+    progress = progress or Progress()
+    if preparer.makes_dataset and any(f"{source.uri}/".startswith(f"{out.uri}/") for source in sources):
+        raise ScorerError(
+            f"{preparer.kind} makes a dataset of its own. Give an --out that does not hold the input"
+        )
+    out.contents()
+    receipts = Receipts(out, preparer.kind)
+    with ExitStack() as cleanup:
+        items, problems, salt = _find(preparer, sources, out, cleanup)
+        stored, present = receipts.open()
+        executor = cleanup.enter_context(engine(len(items) * preparer.milliseconds / 1000))
+        executor.require_visible([out.uri, *(source.uri for source in sources)])
+        cleanup.callback(out.clear, PACKS)
+        _make_readable(items, out)
+        size = shard_size or _shard_size(preparer, len(items), executor.workers)
+        if preparer.looks_ahead:
+            items = _chosen(preparer, items, executor, size, problems)
+
+        rules = digest((preparer, preparer.rules_version, salt))
+        wanted = {fingerprint(item, rules): item for item in items}
+        done = {r.item: r for r in stored if r.fingerprint in wanted and present.issuperset(r.outputs)}
+        if preparer.makes_dataset:  # or samples that no longer exist would stay in it
+            out.remove([path for r in stored if r.item not in done for path in r.outputs])
+        receipts.keep_only(done.values())
+        progress.start(len(items), preparer.unit)
+        cleanup.callback(progress.stop)
+        progress.advance(spared=len(done))
+        due = [item for item in items if item.name not in done]
+        for shard, (made, refused) in executor.map(_make, _shards(due, size), preparer, rules, receipts):
+            done |= {receipt.item: receipt for receipt in made}
+            problems += refused
+            progress.advance(len(shard))
+
+    finished = [done[item.name] for item in items if item.name in done]
+    lines = preparer.finish({receipt.item: receipt.record for receipt in finished}, receipts.write_output)
+    problems += [warning for receipt in finished for warning in receipt.warnings]
+    problems.sort(key=lambda problem: problem.file or problem.sample or "")
+    files = sum(len(receipt.outputs) for receipt in finished)
+    summary = f"{len(finished):,} {preparer.unit} are prepared" + (f", as {files:,} files," if files else "")
+    caveat = " The others are left out." if has_errors(problems) else ""
+    return Prepared([f"{summary} in {out.uri}.{caveat}", *lines], problems)
+
+
+def _find(
+    preparer: Preparer, sources: Sequence[Source], out: Folder, cleanup: ExitStack
+) -> tuple[list[Sample], list[Problem], str]:
+    """The items, the problems in finding them, and a salt if their stamps cannot be trusted."""
+    listings = []
+    for source in sources:
+        listings.append(list_source(source, *(other.uri for other in sources), out.uri, f"{out.uri}/{HOME}"))
+    trees: list[Tree] = [cleanup.enter_context(open_tree(listing, preparer.limits)) for listing in listings]
+    found, problems = preparer.find(trees)
+    items: dict[str, Sample] = {}
+    for item in found:
+        try:
+            for file in item.files:
+                trees[0].admit(file)
+            if items.setdefault(item.name, item) is not item:
+                message = f"would make the same files as {items[item.name].files[0].name}. Keep one"
+                raise Refusal(Problem("two-candidates", message, item.files[0].name))
+        except Refusal as refused:
+            problems += refused.problems
+    is_versioned = all(listing.is_versioned for listing in listings)
+    return [items[name] for name in sorted(items)], problems, "" if is_versioned else uuid.uuid4().hex
+
+
+def _make_readable(items: Sequence[Sample], out: Folder) -> None:
+    files = [file for item in items for file in item.files]
+    for uri in {file.uri for file in files if file.is_copy or file.packing}:
+        if needs_repacking(members := [file for file in files if file.uri == uri]):
+            repack(members, f"{out.uri}/{PACKS}/{uuid.uuid4().hex}")
+
+
+def _shard_size(preparer: Preparer, items: int, workers: int) -> int:
+    return max(1, min(ceil(TASK_MILLISECONDS / preparer.milliseconds), ceil(items / (4 * workers))))
+
+
+def _shards(items: Sequence[Sample], size: int) -> list[Sequence[Sample]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+def _with_blobs(items: Sequence[Sample]) -> Iterator[tuple[Sample, list[Blob]]]:
+    return zip(items, stream_groups([item.files for item in items]), strict=True)
+
+
+def _chosen(
+    preparer: Preparer, items: list[Sample], executor: Executor, size: int, problems: list[Problem]
+) -> list[Sample]:
+    previews: dict[str, Any] = {}
+    for _, (seen, refused) in executor.map(_preview, _shards(items, size), preparer):
+        previews |= seen
+        problems += refused
+    details = preparer.choose(dict(sorted(previews.items())))
+    return [Sample(item.name, item.files, details[item.name]) for item in items if item.name in details]
+
+
+def _preview(preparer: Preparer, items: Sequence[Sample]) -> tuple[dict[str, Any], list[Problem]]:
+    previews, problems = {}, []
+    for item, blobs in _with_blobs(items):
+        try:
+            previews[item.name] = preparer.preview(item, blobs)
+        except Refusal as refused:
+            problems += refused.located(file=blobs[0].name)
+    return previews, problems
+
+
+def _make(
+    preparer: Preparer, rules: str, receipts: Receipts, items: Sequence[Sample]
+) -> tuple[list[Receipt], list[Problem]]:
+    made, problems = [], []
+    outputs: list[str] = []
+
+    def write(path: str, data: bytes) -> None:
+        receipts.write_output(path, data)
+        outputs.append(path)
+
+    for item, blobs in _with_blobs(items):
+        outputs.clear()
+        try:
+            record, warnings = preparer.make(item, blobs, write)
+            made.append(Receipt(item.name, fingerprint(item, rules), outputs.copy(), record, list(warnings)))
+        except Refusal as refused:
+            problems += refused.located(file=blobs[0].name)
+    receipts.add(made)
+    return made, problems

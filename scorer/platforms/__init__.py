@@ -1,0 +1,1 @@
+"""Scoring programs for Codabench and EvalAI."""

@@ -1,0 +1,80 @@
+"""What a bundle does on its platform. Entrants read whatever this prints, writes or raises."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from scorer.api import score
+from scorer.benchmarks.registry import Record
+from scorer.metrics.figures import by_name
+from scorer.problems import NotScored, Refusal, ScorerError
+
+SETTINGS, SLICES = "scorer-bundle.json", "slices.csv"
+LISTED_OF_EACH_KIND = 20
+
+Scores = dict[str, float]
+
+
+class Settings(Struct):
+    benchmark: Record
+    split: str  # EvalAI's name for the whole test set
+    column: str = ""  # of the slices file
+    public: str = ""  # the value in it that entrants may see
+
+
+def _scores(program: Path, truth: str, submission: str) -> tuple[dict[str, Scores], Scores]:
+    """The summary figures of each split, and those that entrants may see."""
+    settings = msgspec.json.decode((program / SETTINGS).read_bytes(), type=Settings)
+    try:
+        slices = program / SLICES if settings.column else None
+        results = score(
+            settings.benchmark.restore(), truth, {"submission": submission}, slices=slices, report=False
+        )
+    except Refusal as refused:
+        # The full message could quote the truth, or say which samples are private.
+        codes = ", ".join(sorted({problem.code for problem in refused.problems}))
+        message = f"The challenge is set up wrongly ({codes}). `scorer check` shows its organisers why"
+        raise ScorerError(message) from None
+    (entry,) = results.entries
+    problems = entry.problems.lines(LISTED_OF_EACH_KIND)
+    if entry.summary is None:
+        raise NotScored("\n".join(["The submission was not scored:", *problems]))
+    for line in problems:
+        print(line)
+
+    rows = {settings.split: entry.summary.values}
+    if settings.column:
+        sliced = zip(results.grouping.slices, entry.summary.slices, strict=True)
+        rows = {value: row for (column, value), row in sliced if column == settings.column}
+    splits = {
+        split: {
+            name: v
+            for name, v in by_name(entry.summary.keys, row).items()
+            if "/" not in name and v is not None
+        }
+        for split, row in rows.items()
+    }
+    if settings.column and settings.public not in splits:
+        raise ScorerError("The challenge is set up wrongly: its public slice has no samples")
+    return splits, splits[settings.public or settings.split]
+
+
+def codabench(program: Path, inputs: Path, outputs: Path) -> int:
+    try:
+        _, public = _scores(program, str(inputs / "ref"), str(inputs / "res"))
+    except ScorerError as error:
+        print(error, file=sys.stderr)
+        return 1
+    outputs.mkdir(parents=True, exist_ok=True)
+    (outputs / "scores.json").write_text(json.dumps(public))
+    print(json.dumps(public, indent=2))
+    return 0
+
+
+def evalai(program: Path, truth: str, submission: str) -> dict[str, Any]:
+    splits, public = _scores(program, truth, submission)
+    return {"result": [{split: scores} for split, scores in splits.items()], "submission_result": public}

@@ -1,0 +1,1 @@
+command: python3 /app/program/scoring.py /app/input/ /app/output/

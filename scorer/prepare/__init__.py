@@ -1,0 +1,1 @@
+"""Ground truth and datasets, made from annotations."""
