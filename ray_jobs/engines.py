@@ -20,7 +20,8 @@ def choose_engine(
     """For the `engine` argument of `scorer.score`."""
     if name == "inline" and address:
         raise ScorerError("--address names a Ray cluster, so it does not go with --engine inline")
-    cluster = address or os.environ.get("RAY_ADDRESS") or None
+    usual = os.environ.get("RAY_ADDRESS", "")
+    cluster = address or (None if usual.startswith("http") else usual)  # a dashboard is for `submit`
 
     def engine(seconds: float) -> Executor:
         is_long = seconds / usable_cores() > REPAYS_RAY
@@ -29,7 +30,7 @@ def choose_engine(
             say(f"Engine: inline, {usable_cores()} threads{why}.")
             return Executor()
         say(f"Engine: Ray, {f'the cluster at {cluster}' if cluster else 'started on this machine'}.")
-        return ray_executor(cluster, task_timeout)
+        return ray_executor(cluster or None, task_timeout)
 
     return engine
 

@@ -1,5 +1,6 @@
 """The `scorer` command. Its modules import the library only when they run, so help is instant."""
 
+import gc
 import os
 import signal
 import sys
@@ -72,6 +73,7 @@ def _scorer(
 def main() -> None:
     # Tasks already fill every core, so more threads inside one only compete.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(100_000)  # imports and listings make many objects, and little garbage
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop as cleanly as on Ctrl-C
     for stream in sys.stdout, sys.stderr:
         stream.reconfigure(errors="backslashreplace", line_buffering=True)  # type: ignore[union-attr]

@@ -147,9 +147,10 @@ def xbd_isolated(
     """
     from scorer.limits import Limits
     from scorer.prepare.xbd_isolated import XbdIsolated
-    from scorer.storage.text import read_given, read_table
+    from scorer.storage.tables import read_table
+    from scorer.storage.text import read_given
 
-    listed = read_given(uids, lambda data: read_table(data, ["uid"], Limits()).columns["uid"]) if uids else []
+    listed = read_given(uids, lambda data: read_table(data, ["uid"], Limits()).texts("uid")) if uids else []
     if uids and not any(listed):
         raise typer.BadParameter(f"{uids} lists no uid")
     _prepare(XbdIsolated, places, where, gap=gap, seed=seed, uids=tuple(filter(None, listed)))

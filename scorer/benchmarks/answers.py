@@ -11,7 +11,7 @@ from scorer.masks.png import Bytes
 from scorer.metrics.damage import CLASSES
 from scorer.problems import Problem, Refusal, TruthError, some
 from scorer.storage.files import stream
-from scorer.storage.text import read_table
+from scorer.storage.tables import read_table
 
 LEVELS = {spelling: LEVEL_OF[n] for n in CLASSES for spelling in (n, str(LEVEL_OF[n]), f"{LEVEL_OF[n]}.0")}
 
@@ -19,11 +19,11 @@ LEVELS = {spelling: LEVEL_OF[n] for n in CLASSES for spelling in (n, str(LEVEL_O
 def read_answers(data: Bytes, samples: Sequence[Sample], subset: bool, limits: Limits) -> Detections:
     """Rows of `uid` and `class`, and `tile` where one building is in several samples."""
     table = read_table(data, ("uid", "class"), limits)
-    tiles = table.columns.get("tile", [""] * len(table.lines))
+    tiles = table.texts("tile") if "tile" in table.columns else [""] * len(table.lines)
     answers: dict[tuple[str, str], int] = {}
     problems = []
     for line, tile, uid, name in zip(
-        table.lines, tiles, table.columns["uid"], table.columns["class"], strict=True
+        table.lines, tiles, table.texts("uid"), table.texts("class"), strict=True
     ):
         if not (level := LEVELS.get(name.lower())):
             message = f"line {line}: class is {name!r}. Use 1 to 4, or {some(CLASSES)}"

@@ -3,13 +3,16 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, ClassVar, NamedTuple, Self
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Self
 
 import numpy as np
+import pyarrow as pa
 from msgspec.structs import replace
 
 from scorer import pictures
-from scorer.arrays import Floats
+from scorer.arrays import Array, Floats
 from scorer.benchmarks.base import Benchmark, Matched, Sample, no_samples, one_file_each
 from scorer.benchmarks.pairing import Wanted, choose
 from scorer.masks.png import Bytes
@@ -18,7 +21,7 @@ from scorer.metrics.figures import Figure, Tally
 from scorer.metrics.trajectory import Route
 from scorer.problems import Problem, Refusal, refusal
 from scorer.storage.files import Blob, File
-from scorer.storage.text import Table, read_table
+from scorer.storage.tables import Table, read_table
 from scorer.storage.tree import Tree
 
 TRUTH_COLUMNS = ("latitude", "longitude", "altitude")
@@ -27,10 +30,18 @@ TIME = re.compile(r"(?:\d{4}-\d\d-\d\d[T ])?(\d\d?)[-:](\d\d?)[-:](\d\d?)(?:[-.,
 PLOTTED_POINTS = 240
 
 
-class Truth(NamedTuple):
+@dataclass(frozen=True)
+class Truth:
     cell: int
-    times: list[str]
+    times: pa.StringArray
     route: Route
+
+    @cached_property
+    def plotted(self) -> tuple[Array, Array]:
+        """The rows that a picture shows, and their seconds from the start."""
+        rows = np.unique(np.linspace(0, len(self.times) - 1, PLOTTED_POINTS).astype(int))
+        times = np.array(list(map(_seconds, self.times.take(rows).to_pylist())), float)
+        return rows, rows if np.isnan(times).any() else (times - times[0]) % 86400
 
 
 def _seconds(text: str) -> float | None:
@@ -52,7 +63,7 @@ class Localization(Benchmark, frozen=True, kw_only=True, dict=True):
 
     headline: ClassVar = ("error_m", "error_m_pooled", "script_error")
     class_headline: ClassVar = ("error_m", "rmse_m", "median_error_m", "max_error_m", "end_error_m")
-    milliseconds: ClassVar = 8.0
+    milliseconds: ClassVar = 3.0
     classes_are_samples: ClassVar = True
     definitions: ClassVar = {
         "error_m": "Mean over the routes of the mean distance in metres from the true position, "
@@ -110,19 +121,17 @@ class Localization(Benchmark, frozen=True, kw_only=True, dict=True):
         return Tally(np.array([truth.cell], np.int32), counts[None])
 
     def draw(self, truth: Truth, prediction: Sample, blobs: list[Blob]) -> pictures.Picture:
-        fitted = trajectory.fit(self._read(truth, blobs[0].read()), truth.route)
-        errors = trajectory.errors(truth.route, truth.route.to_degrees(fitted))
-        rows = np.unique(np.linspace(0, len(errors) - 1, PLOTTED_POINTS).astype(int))
-        times = [_seconds(truth.times[row]) for row in rows]
-        seconds = rows if None in times else (np.array(times) - times[0]) % 86400
-        series = truth.route.metres[rows, :2], fitted[rows, :2], seconds, errors[rows]
+        rows, seconds = truth.plotted
+        fitted = trajectory.fit(self._read(truth, blobs[0].read()), truth.route)[rows]
+        errors = trajectory.errors(truth.route.degrees[rows], truth.route.to_degrees(fitted))
+        series = truth.route.metres[rows, :2], fitted[:, :2], seconds, errors
         return pictures.Picture(route=pictures.RoutePlot(*(np.round(s, 2).tolist() for s in series)))
 
     def outline(self, truth: Truth) -> Any:
-        return truth.times
+        return truth.times.to_pylist()
 
     def blank_truth(self, outline: Any) -> Truth:
-        return Truth(0, outline, Route.from_fixes(np.linspace((0, 0, 0), (1, 1, 1), len(outline))))
+        return Truth(0, pa.array(outline), Route.from_fixes(np.linspace((0, 0, 0), (1, 1, 1), len(outline))))
 
     def cell_labels(self) -> dict[str, Sequence[str | None]]:
         return {"class": self.routes}
@@ -140,14 +149,14 @@ class Localization(Benchmark, frozen=True, kw_only=True, dict=True):
         return "route", sample
 
 
-def _time_problems(table: Table, expected: list[str]) -> list[Problem]:
+def _time_problems(table: Table, expected: pa.StringArray) -> list[Problem]:
     times = table.columns["timestamp"]
     if len(times) != len(expected):
         message = f"has {len(times):,} rows, but the route has {len(expected):,}. Give one for each timestamp"
         return [Problem("row-count", message)]
-    if times == expected:
+    if times.equals(expected):
         return []
-    pairs = zip(table.lines, times, expected, strict=True)
+    pairs = zip(table.lines, times.to_pylist(), expected.to_pylist(), strict=True)
     wrong = [
         (line, a, b) for line, a, b in pairs if a != b and (_seconds(a) is None or _seconds(a) != _seconds(b))
     ]

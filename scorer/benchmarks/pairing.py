@@ -66,6 +66,6 @@ def _why_nothing_matches(files: Sequence[File], example: Wanted) -> str:
     elif any(archive_suffix(file.name) for file in files):
         advice = "An archive inside a submission is not opened: give the archive itself"
     else:
-        advice = f"Only {suffix} files are read: save them so"
+        advice = f"There is no {suffix} file. Save them so, and give the folder that holds them all"
     found = some((file.name for file in alike or files), 3)
     return f"no file matches a sample. Found {found}; expected names such as {example.usual_name}. {advice}"

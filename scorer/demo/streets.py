@@ -93,7 +93,7 @@ def street(rng: Generator) -> Scene:
         inner, name = centre + (edge - centre) * 0.3, str(rng.choice(["wall", "fence", "guard rail"]))
         corners = (inner, horizon - 15), (edge, horizon - 50), (edge, horizon + 150), (inner, horizon + 35)
         shapes.append(_shape(name, _outline(*corners)))
-    for x in rng.uniform(0, WIDTH, 9):
+    for x in rng.uniform(0, WIDTH, 14):
         near = abs(x - centre) / 900 + 0.2
         top, foot = horizon - rng.uniform(250, 460) * near, horizon + 150 * near
         shapes.append(_shape("pole", _box(x, top, x + 14 * near, foot)))
@@ -105,7 +105,7 @@ def street(rng: Generator) -> Scene:
     shapes.append(
         _shape("person", _blob(rng, rng.uniform(0, WIDTH), horizon + 30, 190, 60, 4, 0.1), is_crowd=True)
     )
-    for near in np.sort(rng.uniform(0.25, 0.9, 24) ** 2):
+    for near in np.sort(rng.uniform(0.25, 0.9, 30) ** 2):
         name = str(rng.choice(list(TRAFFIC), p=[0.2, 0.14, 0.06, 0.04, 0.04, 0.22, 0.06, 0.24]))
         width, height, square = TRAFFIC[name]
         x, foot = centre + rng.uniform(-1, 1) * (150 + 1300 * near), horizon + near * (HEIGHT - horizon)

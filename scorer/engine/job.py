@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
@@ -19,10 +19,12 @@ from scorer.storage.repack import needs_repacking, repack
 
 @dataclass(frozen=True)
 class Job:
-    benchmark: Benchmark
-    out: Folder
-    truth: Samples
-    truth_fingerprints: Array  # these cover the rules and settings too
+    """Two jobs of one version score alike, so they are equal."""
+
+    benchmark: Benchmark = field(compare=False)
+    out: Folder = field(compare=False)
+    truth: Samples = field(compare=False)
+    truth_fingerprints: Array = field(compare=False)  # these cover the rules and settings too
     version: str  # of all of them together
 
 

@@ -1,6 +1,8 @@
 """Reduce: merge one submission's parts into its tallies file, and picture its worst samples."""
 
 from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -15,7 +17,7 @@ from scorer.problems import Refusal, StorageError, has_errors
 from scorer.results import sheets
 from scorer.results.entries import Entry
 from scorer.results.folder import pictures_of
-from scorer.storage.files import stream_groups
+from scorer.storage.files import fetch, stream_groups
 from scorer.storage.store import changed
 from scorer.storage.tree import list_source
 
@@ -71,11 +73,19 @@ def _draw_worst(job: Job, index: Index, counters: Floats) -> None:
     if gains is None:
         return
     worst = np.argsort(gains if benchmark.lower_is_better(metric) else -gains, kind="stable")
-    pairs = [(job.truth[p], index.predictions[p]) for p in worst[:PICTURED_SAMPLES]]
-    fetched = stream_groups([sample.files for pair in pairs for sample in pair])
+    positions = worst[:PICTURED_SAMPLES].tolist()
+    predictions = [index.predictions[position] for position in positions]
+    fetched = stream_groups([prediction.files for prediction in predictions])
     pictures = []
-    for sample, prediction in pairs:
-        if picture := benchmark.draw(load_truth(benchmark, sample, next(fetched)), prediction, next(fetched)):
-            picture.sample = sample.name
+    for position, prediction, blobs in zip(positions, predictions, fetched, strict=True):
+        if picture := benchmark.draw(_truth(job, position), prediction, blobs):
+            picture.sample = prediction.name
             pictures.append(picture)
     job.out.write(pictures_of(index.submission.name), msgspec.msgpack.encode(pictures))
+
+
+@lru_cache(maxsize=PICTURED_SAMPLES)
+def _truth(job: Job, position: int) -> Any:
+    """Submissions tend to share their worst samples."""
+    sample = job.truth[position]
+    return load_truth(job.benchmark, sample, fetch(sample.files))

@@ -37,12 +37,12 @@ class Route(NamedTuple):
         latitude, longitude = fixes[:, 0], np.unwrap(fixes[:, 1], period=360)
         scale = np.cos(np.radians(latitude[0]))
         east, north = _mercator()(longitude, latitude)
-        points = np.column_stack([scale * east, scale * north, fixes[:, 2]])
-        return cls(np.column_stack([latitude, longitude]), points - points[0], points[0], scale)
+        points = np.array([scale * east, scale * north, fixes[:, 2]]).T  # whole columns are faster
+        return cls(np.array([latitude, longitude]).T, points - points[0], points[0], scale)
 
     def to_degrees(self, metres: Floats) -> Floats:
         east, north, _ = ((metres + self.origin) / self.scale).T
-        return np.column_stack(_mercator()(east, north, inverse=True)[::-1])
+        return np.array(_mercator()(east, north, inverse=True)[::-1]).T
 
 
 def fit(estimate: Floats, route: Route) -> Floats:
@@ -53,12 +53,14 @@ def fit(estimate: Floats, route: Route) -> Floats:
         message = "never moves, so it cannot be fitted to the route. Give the position at each time"
         raise refusal("stationary", message)
     x = np.ldexp(estimate, -np.frexp(np.abs(estimate).max())[1])  # any unit, without overflow
-    x = x - x.mean(axis=0)
+    x -= x[0]  # first, so that a far origin costs no digits
+    x -= x.mean(axis=0)
     x /= np.abs(x).max()
-    centre = route.metres.mean(axis=0)
-    y = route.metres - centre
-    turned = x @ Rotation.align_vectors(y, x)[0].as_matrix().T
-    fitted: Floats = turned * ((turned * y).sum() / (x * x).sum()) + centre
+    # Aligning the axes with the covariance is aligning all the points, at less cost.
+    covariance = x.T @ route.metres  # x is centred, so the route need not be
+    rotation = Rotation.align_vectors(covariance, np.eye(3))[0].as_matrix()
+    scale = np.trace(rotation @ covariance) / (x * x).sum()
+    fitted: Floats = (scale * rotation @ x.T).T + route.metres.mean(axis=0)
     return fitted
 
 
@@ -73,14 +75,14 @@ def haversine(a: Floats, b: Floats) -> Floats:
     return metres
 
 
-def errors(route: Route, degrees: Floats) -> Floats:
-    return haversine(np.radians(route.degrees), np.radians(degrees))
+def errors(true_degrees: Floats, degrees: Floats) -> Floats:
+    return haversine(np.radians(true_degrees), np.radians(degrees))
 
 
 def count(route: Route, estimate: Floats) -> Floats:
     """One route's FIELDS."""
     degrees = route.to_degrees(fit(estimate, route))
-    error = errors(route, degrees)
+    error = errors(route.degrees, degrees)
     script_error = haversine(route.degrees, degrees)  # the script takes degrees for radians
     spread = np.sqrt(np.mean(error**2)), np.median(error), error.max(), error[-1]
     return np.array([1, len(error), error.sum(), error.mean(), *spread, script_error.mean()])

@@ -14,7 +14,8 @@ from scorer.benchmarks.registry import Record
 from scorer.platforms.scoring import SETTINGS, SLICES, Settings
 from scorer.problems import ScorerError, some
 from scorer.storage.store import absolute, store_for
-from scorer.storage.text import read_given, read_table
+from scorer.storage.tables import read_table
+from scorer.storage.text import read_given
 
 NOT_NEEDED = ("ray", "rich", "typer", "s3fs")
 TEMPLATES = {
@@ -67,7 +68,7 @@ def write_bundle(
 
 
 def _checked_slices(data: bytes, benchmark: Benchmark, settings: Settings) -> bytes:
-    values = read_table(data, ["sample", settings.column], benchmark.limits).columns[settings.column]
+    values = read_table(data, ["sample", settings.column], benchmark.limits).texts(settings.column)
     if settings.public not in values:
         raise ScorerError(
             f"no row has {settings.column}={settings.public}. There are: {some(dict.fromkeys(values))}"

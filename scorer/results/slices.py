@@ -13,7 +13,8 @@ from scorer.arrays import Array
 from scorer.benchmarks.base import Benchmark
 from scorer.problems import ScorerError, refusal, some
 from scorer.results import intervals
-from scorer.storage.text import UNREADABLE, Table, read_given, read_table
+from scorer.storage.tables import Table, read_table
+from scorer.storage.text import UNREADABLE, read_given
 from scorer.storage.tree import tidy
 
 Columns = dict[str, list[str | None]]  # each column has a value, or None, for each sample
@@ -91,14 +92,15 @@ def read_slices(path: str, benchmark: Benchmark, samples: Sequence[str]) -> Colu
 
 def _columns(data: bytes, benchmark: Benchmark, samples: Sequence[str]) -> Columns:
     table = read_table(data, ["sample"], benchmark.limits)
-    if any(UNREADABLE in cell for name, cells in table.columns.items() for cell in (name, *cells)):
+    texts = {name: table.texts(name) for name in table.columns}
+    if any(UNREADABLE in cell for name, cells in texts.items() for cell in (name, *cells)):
         raise refusal("bad-csv", "is not UTF-8 text. Save it as CSV UTF-8")
     if len(table.columns) == 1:
         raise refusal("missing-column", "has no column beside sample. Add one, such as split")
     rows = _row_of_each(table, benchmark, samples)
     columns: Columns = {
         name: [None if row is None else unicodedata.normalize("NFC", cells[row]) or None for row in rows]
-        for name, cells in table.columns.items()
+        for name, cells in texts.items()
         if name != "sample"
     }
     benchmark.limits.enforce(
@@ -116,7 +118,7 @@ def _row_of_each(table: Table, benchmark: Benchmark, samples: Sequence[str]) -> 
     spellings |= {sample: {position} for position, sample in enumerate(samples)}
     rows: list[int | None] = [None] * len(samples)
     unknown = []
-    for row, name in enumerate(table.columns["sample"]):
+    for row, name in enumerate(table.texts("sample")):
         positions = spellings.get(name) or spellings.get(tidy(name)) or set()
         if len(positions) > 1:
             meant = some(samples[position] for position in sorted(positions))

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -102,14 +102,10 @@ class Store:
         return results
 
     def read_span(self, span: Span) -> bytes:
-        """Raises Changed if the file is gone, or is not the version asked for."""
-        with self._path(span.uri) as (fs, path):
-            try:
-                data: bytes = fs.cat_file(path, start=span.start, end=span.stop)
-                if span.stamp in (None, _entry("", fs.info(path)).stamp):
-                    return data
-            except FileNotFoundError:
-                pass
+        """Raises Changed if the file is gone or, where a store can tell, is another version."""
+        with self._path(span.uri) as (fs, path), suppress(FileNotFoundError):
+            data: bytes = fs.cat_file(path, start=span.start, end=span.stop)
+            return data
         raise changed(span.uri)
 
     def read(self, uri: str) -> bytes | None:
