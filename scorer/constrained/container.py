@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import shutil
 import subprocess
 import tempfile
@@ -20,7 +21,7 @@ from scorer.problems import Problem, ScorerError
 NOBODY = 65534
 KILLED = 137
 POLL_SECONDS = 0.05
-MOST_PROCESSES = 512
+MOST_PROCESSES, MOST_OPEN_FILES = 512, 1024
 BLOCK = 4096  # what even an empty file costs
 
 
@@ -86,6 +87,9 @@ class Containers:
             f"--memory-swap={budget.memory_swap or budget.memory}",
             f"--pids-limit={MOST_PROCESSES}",
             f"--ulimit=fsize={budget.output_bytes}",
+            # Podman would otherwise ask for more of these two than a confined host can give.
+            f"--ulimit=nofile={MOST_OPEN_FILES}",
+            f"--ulimit=nproc={resource.getrlimit(resource.RLIMIT_NPROC)[1]}",
             f"--user={user}",
             "--network=none",
             "--cap-drop=ALL",
@@ -125,13 +129,15 @@ class Containers:
         state = self._inspect("container", container)["State"]
         began, ended = (datetime.fromisoformat(state[moment]) for moment in ("StartedAt", "FinishedAt"))
         seconds = max(0, (ended - began).total_seconds()) if began.year > 1 else None
+        said = b"".join(tail).decode(errors="replace").strip()[-400:] or "nothing"
+        if seconds is None and "exec" not in said:  # a command that cannot be executed is the entrant's fault
+            raise ScorerError(f"the container engine cannot start containers: {said}")
         # Podman may deny an OOM kill, and a container whose child was killed may exit 0.
         was_killed = memory.kills or state["OOMKilled"] or (scratch / "oom").exists()
         fault = overrun or _overrun(seconds or 0, outputs, budget)
         if was_killed or (state["ExitCode"] == KILLED and not fault):
             fault = Problem("out-of-memory", f"was killed for using more than {budget.memory} of memory")
         elif not fault and (state["ExitCode"] or attached.returncode):
-            said = b"".join(tail).decode(errors="replace").strip()[-400:] or "nothing"
             fault = Problem(
                 "crashed", f"exited with status {state['ExitCode'] or attached.returncode}. It said: {said}"
             )

@@ -4,8 +4,11 @@ import numpy as np
 
 from scorer.arrays import Array
 
-REACH = 3  # OpenCV erodes the mask by this much, so it is dilated first
-MARGIN = 8  # and it drops or shifts a mask that touches the edge of what it is given
+# OpenCV erodes the mask by 3 pixels, and takes gradients forwards, so that the step into a
+# building lies one pixel above and left of it. Dilating by 4 keeps the whole outline.
+DILATION = 4
+REACH = 3  # how far outside a building's box pixels change
+MARGIN = 8  # OpenCV drops or shifts a mask that touches the edge of what it is given
 
 
 def blend(background: Array, source: Array, left: int, top: int, mask: Array) -> Array:
@@ -18,7 +21,7 @@ def blend(background: Array, source: Array, left: int, top: int, mask: Array) ->
         for start, size, length in zip((top, left), mask.shape, background.shape, strict=False)
     )
     window = np.ix_(rows, columns)
-    grown = cv2.dilate(np.pad(mask, MARGIN) * np.uint8(255), np.ones((2 * REACH + 1,) * 2, np.uint8))
+    grown = cv2.dilate(np.pad(mask, MARGIN) * np.uint8(255), np.ones((2 * DILATION + 1,) * 2, np.uint8))
     x, y, w, h = cv2.boundingRect(grown)
     blended = cv2.seamlessClone(
         source[window], background[window], grown, (x + w // 2, y + h // 2), cv2.NORMAL_CLONE

@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test test-slow test-lowest lint perf constraints
+
+demo: .venv/has-base
+	$(BIN)/scorer demo
+
+test: .venv/has-test
+	$(BIN)/pytest
+
+test-slow: .venv/has-dev
+	$(BIN)/pytest -m slow
+
+# The same tests on the oldest releases that pyproject.toml allows.
+test-lowest: .venv/has-dev
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .tools/lowest
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .tools/lowest --resolution lowest-direct --editable '.[test]'
+	NUMBA_CACHE_DIR=$(CURDIR)/.tools/lowest/kernels .tools/lowest/bin/pytest
+
+lint: .venv/has-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+perf: .venv/has-dev
+	$(BIN)/python -m perf $(ROWS)
+
+constraints: .venv/has-dev
+	$(BIN)/uv pip compile --quiet --universal --all-extras --no-annotate --no-header pyproject.toml -o constraints.txt
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/has-%: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.$(if $(filter base,$*),,[$*])'
+	@touch $@

@@ -1,0 +1,53 @@
+# An on-demand head and spot workers, for `ray up`. See docs/cluster.md.
+# Set the image, and an instance profile that may read the inputs and write --out. No key is stored.
+cluster_name: scorer
+max_workers: 32
+upscaling_speed: 4.0
+idle_timeout_minutes: 5
+
+provider:
+  type: aws
+  region: us-east-1
+  cache_stopped_nodes: false
+
+auth:
+  ssh_user: ubuntu
+
+docker:
+  image: registry.example.com/scorer:0.1.0
+  container_name: scorer
+  run_options:
+    - --env RAY_AUTH_MODE=token
+
+# Made by `ray get-auth-token --generate`.
+file_mounts:
+  ~/.ray/auth_token: ~/.ray/auth_token
+
+head_node_type: head
+available_node_types:
+  head:
+    resources: { CPU: 0 }
+    node_config:
+      InstanceType: m7i.xlarge
+      IamInstanceProfile: { Name: scorer-head }
+  spot:
+    min_workers: 0
+    max_workers: 32
+    resources: {}
+    node_config:
+      InstanceType: c7a.4xlarge
+      IamInstanceProfile: { Name: scorer-worker }
+      InstanceMarketOptions: { MarketType: spot }
+
+# The image holds everything.
+setup_commands: []
+head_setup_commands: []
+worker_setup_commands: []
+
+# The dashboard stays on loopback: `ray dashboard infra/aws.yaml` reaches it through SSH.
+head_start_ray_commands:
+  - ray stop
+  - ray start --head --port=6379 --dashboard-host=127.0.0.1 --autoscaling-config=~/ray_bootstrap_config.yaml
+worker_start_ray_commands:
+  - ray stop
+  - ray start --address=$RAY_HEAD_IP:6379

@@ -1,0 +1,112 @@
+"""The other evaluators, by their fastest documented calls, on all cores. Each returns its score."""
+
+import json
+
+import hotcoco.panoptic
+import hotcoco.semantic
+import numpy as np
+import pandas as pd
+import vernier.panoptic
+import vernier.semantic
+from evo.core.geometry import umeyama_alignment
+
+from scorer.engine.executor import usable_cores
+
+CITYSCAPES_IDS = [7, 8, 11, 12, 13, 17, *range(19, 29), 31, 32, 33]
+RADIUS = 6378137.0
+
+
+def _miou(matrix):
+    """The peers count raw ids, which spares them a remapping, so Cityscapes' 19 are picked here."""
+    ids = CITYSCAPES_IDS if len(matrix) == 34 else range(len(matrix))
+    rows = np.asarray(matrix, float)[ids]
+    hits = rows[:, ids].diagonal()
+    with np.errstate(invalid="ignore"):
+        return np.nanmean(hits / (rows.sum(axis=1) + rows[:, ids].sum(axis=0) - hits))
+
+
+def _vernier_matrix(truths, predictions, classes):
+    paths = dict(enumerate(truths)), dict(enumerate(predictions))
+    evaluator = vernier.semantic.Evaluator()
+    summary = evaluator.evaluate_from_pngs(
+        *paths, n_classes=classes, ignore_label=255, num_threads=usable_cores()
+    )
+    return np.reshape(summary.confusion_matrix.counts(), (classes, classes))
+
+
+def vernier_miou(gt, pred, classes):
+    return _miou(_vernier_matrix(sorted(gt.rglob("*.png")), sorted(pred.rglob("*.png")), classes))
+
+
+def hotcoco_miou(gt, pred, classes):
+    evaluation = hotcoco.semantic.SemanticEval(classes)
+    for folder in gt.iterdir():
+        evaluation.update_folders(folder, pred / folder.name)
+    return _miou(evaluation.confusion()[:classes, :classes])
+
+
+def vernier_miou_in_memory(truths, predictions, classes):
+    truth = vernier.semantic.Dataset.from_arrays(dict(enumerate(truths)), classes, 255)
+    predicted = vernier.semantic.Predictions.from_arrays(dict(enumerate(predictions)))
+    return vernier.semantic.Evaluator().evaluate(truth, predicted, num_threads=usable_cores()).miou
+
+
+def hotcoco_miou_in_memory(truths, predictions, classes):
+    evaluation = hotcoco.semantic.SemanticEval(classes)
+    for truth, prediction in zip(truths, predictions, strict=True):
+        evaluation.update(truth, prediction)
+    return evaluation.stats[0]
+
+
+def hotcoco_pq(gt, pred):
+    evaluation = hotcoco.panoptic.PanopticEval(gt / "panoptic.json", pred / "panoptic.json")
+    evaluation.evaluate()
+    return evaluation.stats[0]
+
+
+def vernier_pq(gt, pred):
+    truth, predicted = (json.loads((side / "panoptic.json").read_text()) for side in (gt, pred))
+    evaluator = vernier.panoptic.Evaluator(parity_mode="strict")
+    with evaluator.background(
+        _encoded(truth["categories"]), num_threads=usable_cores(), worker_nice=0
+    ) as running:
+        for number, images in enumerate(zip(truth["annotations"], predicted["annotations"], strict=True)):
+            sides = [
+                ((side / "panoptic" / image["file_name"]).read_bytes(), _encoded(image["segments_info"]))
+                for side, image in zip((gt, pred), images, strict=True)
+            ]
+            running.submit_png(number, *sides[0], *sides[1])
+        return running.finalize().pq
+
+
+def _encoded(value):
+    return json.dumps(value).encode()
+
+
+def vernier_localization_f1(gt, pred):
+    """Merely counts the pixels of both masks: no gating, and no objects."""
+    _vernier_matrix(sorted(gt.rglob("*_post_*.png")), sorted(pred.glob("*_damage_*")), 5)
+    (_, fp), (fn, tp) = _vernier_matrix(
+        sorted(gt.rglob("*_pre_*.png")), sorted(pred.glob("*_localization_*")), 2
+    )
+    return 2 * tp / (2 * tp + fp + fn)
+
+
+def evo_errors(gt, submissions):
+    """evo's fit in a loop. Each truth is read and projected once, and distance is taken on the map."""
+    routes = {}
+    for path in sorted(gt.glob("*_gt.csv")):
+        latitude, longitude, altitude = pd.read_csv(path).iloc[:, 1:].to_numpy().T
+        scale = RADIUS * np.cos(np.radians(latitude[0]))
+        north = np.log(np.tan(np.pi / 4 + np.radians(latitude) / 2))
+        points = np.array([scale * np.radians(longitude), scale * north, altitude])
+        routes[path.name.replace("_gt", "")] = points - points[:, :1]
+    errors = []
+    for submission in submissions:
+        means = []
+        for name, truth in routes.items():
+            estimate = pd.read_csv(submission / name).iloc[:, 1:].to_numpy().T
+            rotation, shift, scale = umeyama_alignment(estimate, truth, with_scale=True)
+            means.append(np.hypot(*(scale * rotation @ estimate + shift[:, None] - truth)[:2]).mean())
+        errors.append(np.mean(means))
+    return errors

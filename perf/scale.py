@@ -1,0 +1,134 @@
+"""How time, memory and storage requests grow, and what a rerun costs."""
+
+import os
+import random
+import signal
+import subprocess
+import tarfile
+import tempfile
+import time
+from dataclasses import replace
+from io import BytesIO
+from pathlib import Path
+
+import numpy as np
+
+from perf import datasets
+from perf.speed import CITYSCAPES
+from perf.timing import best_run, run_arguments, time_run
+from scorer.benchmarks import registry
+from scorer.engine import plan
+from scorer.engine.executor import Executor
+from scorer.metrics.figures import Tallies
+from scorer.results import leaderboard
+from scorer.results.entries import Entry, Problems, summarise
+from scorer.results.slices import Grouping
+from scorer.results.stored import StoredRun
+from tests.support.s3 import Proxy, s3_server
+
+
+def growth(data, options):
+    yield "| Frames | Submissions | Time | Times the first | Driver | Largest worker |"
+    yield "|--:|--:|--:|--:|--:|--:|"
+    first = None
+    for frames, submissions in (1000, 24), (10_000, 24), (1000, 240):
+        timed = time_run(data.semantic("idd-semantic", datasets.level3, frames, submissions), "--engine=ray")
+        first = first or timed.seconds
+        memory = f"{timed.driver_mb:.0f} MB | {timed.worker_mb:.0f} MB"
+        times = f"{timed.seconds:.1f} s | {timed.seconds / first:.1f}"
+        yield f"| {frames:,} | {submissions} | {times} | {memory} |"
+
+
+def driver(data, options):
+    split = data.semantic(CITYSCAPES, datasets.label_ids, 1000, plan.LARGEST_GROUP)
+    few, many = (best_run(split, "--engine=ray", f"--shard-size={size}", repeats=2) for size in (250, 1))
+    per_task = (many.driver_cpu - few.driver_cpu) / (1000 - 4)
+    task = few.run["timings"]["score_seconds"] * len(os.sched_getaffinity(0)) / 1000 * plan.LARGEST_SHARD
+    yield (
+        f"The driver spends {1000 * per_task:.1f} ms of CPU on a task, and a full task takes {task:.1f} s, "
+        f"so one driver can feed about {task / per_task:,.0f} cores."
+    )
+
+
+def resume(data, options):
+    split = data.semantic("idd-semantic", datasets.level3, 10_000, 24)
+    with tempfile.TemporaryDirectory() as whole_out, tempfile.TemporaryDirectory() as out:
+        whole = time_run(split, "--engine=ray", out=whole_out)
+        again = time_run(split, "--engine=ray", out=whole_out)
+        parts = len(split.submissions) * -(-10_000 // plan.LARGEST_SHARD)
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        with subprocess.Popen(
+            run_arguments(split, out, "--engine=ray"), start_new_session=True, **quiet
+        ) as doomed:
+            while len(list(Path(out).glob("work/parts/*/*.parquet"))) < 0.7 * parts:
+                assert doomed.poll() is None
+                time.sleep(0.5)
+            os.killpg(doomed.pid, signal.SIGKILL)
+        rest = time_run(split, "--engine=ray", out=out)
+        assert Path(out, "metrics.parquet").read_bytes() == Path(whole_out, "metrics.parquet").read_bytes()
+    yield "| Run of 24 x 10,000 frames | Time | Frames decoded |\n|---|--:|--:|"
+    for name, timed in ("From nothing", whole), ("After SIGKILL at 70 %", rest), ("Unchanged", again):
+        yield f"| {name} | {timed.seconds:.1f} s | {timed.run['tallied']:,} |"
+
+
+def _tarred(folder):
+    archive = BytesIO()
+    with tarfile.open(fileobj=archive, mode="w:gz", compresslevel=1, dereference=True) as packing:
+        packing.add(folder, "entry")
+    return archive.getvalue()
+
+
+def storage(data, options):
+    split = data.semantic(CITYSCAPES, datasets.label_ids, 1000, 1)
+    folder = split.submissions[0]
+    forms = {
+        "Zip in the truth's order": ("entry.zip", datasets.zipped(folder)),
+        "Zip in random order": (
+            "entry.zip",
+            datasets.zipped(folder, lambda p: random.Random(0).sample(p, len(p))),
+        ),
+        "tar.gz": ("entry.tar.gz", _tarred(folder)),
+        "Loose objects": ("entry", None),
+    }
+    yield "| 1,000 frames on S3 as | Requests to it | Bytes / its size | Requests to --out | Bytes / its size |"
+    yield "|---|--:|--:|--:|--:|"
+    with s3_server() as server:
+        for form, (name, content) in forms.items():
+            bucket, out = server.new_bucket(), server.new_bucket()
+            server.put(f"{bucket}/{name}", content) if content else server.upload(folder, f"{bucket}/{name}")
+            size = len(content) if content else sum(path.stat().st_size for path in folder.rglob("*.png"))
+            with Proxy(server) as proxy:
+                remote, env = (
+                    replace(split, submissions=[f"{bucket}/{name}"]),
+                    os.environ | {"AWS_ENDPOINT_URL": proxy.url},
+                )
+                time_run(remote, "--shard-size=250", out=f"{out}/run", env=env)
+            sides = (proxy.about(uri.removeprefix("s3://")) for uri in (bucket, out))
+            cells = (f"{len(seen):,} | {sum(request.size for request in seen) / size:.2f}" for seen in sides)
+            yield f"| {form} | {' | '.join(cells)} |"
+
+
+def intervals(data, options):
+    """Real tallies of 1,000 frames, drawn with replacement into 300 submissions of 10,000."""
+    split = data.semantic("idd-semantic", datasets.level3, 1000, 1)
+    with tempfile.TemporaryDirectory() as out:
+        time_run(split, out=out)
+        pool: Tallies = StoredRun.open(out).tallies(split.submissions[0].name)
+    benchmark = registry.load("idd-semantic")
+    grouping = Grouping.of(benchmark, [f"{number:05d}" for number in range(10_000)])  # each its own unit
+
+    def entry(number):
+        tallies = pool.take(np.random.default_rng(number).integers(1000, size=10_000))
+        summary = summarise(benchmark, grouping, tallies, benchmark.counters(tallies), "miou")
+        return Entry(str(number), "scored", Problems.of([]), summary)
+
+    started = time.perf_counter()
+    with Executor() as executor:
+        entries = [made for _, made in executor.map(entry, range(300))]
+    board = leaderboard.rank(entries, benchmark, "miou")[1]
+    assert not board["ci_low"].null_count
+    seconds = time.perf_counter() - started
+    yield f"Intervals and ranks for 300 submissions x 10,000 samples take {seconds:.0f} s."
+
+
+STUDIES = growth, driver, resume, storage, intervals

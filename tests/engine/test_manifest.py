@@ -1,0 +1,71 @@
+import json
+from pathlib import Path
+
+import pyarrow.parquet as pq
+import pytest
+
+from scorer.demo.challenge import FAMILIES
+from tests.support.files import TOML, png, put
+
+CITY = "bonn/bonn_000001_000019_gtFine_labelIds.png"
+
+
+def verdicts(cli, benchmark, gt, submissions):
+    """The exit status and problems of `run`, of `check --gt` and of `check --manifest`."""
+    assert cli("manifest", benchmark, "--gt", gt, "--out", "manifest.json").status == 0
+    statuses = [
+        cli("run", benchmark, "--gt", gt, "--submissions", submissions, "--out", "out").status,
+        cli("check", benchmark, "--gt", gt, "--submissions", submissions, "--problems", "a.parquet").status,
+        cli(
+            "check", "--manifest", "manifest.json", "--submissions", submissions, "--problems", "b.parquet"
+        ).status,
+    ]
+    tables = ("out/problems.parquet", "a.parquet", "b.parquet")
+    return [(status, pq.read_table(path).to_pylist()) for status, path in zip(statuses, tables, strict=True)]
+
+
+@pytest.mark.parametrize("benchmark", FAMILIES)
+def test_check_gives_runs_verdict(cli, drawn, benchmark):
+    by_run, *by_check = verdicts(cli, benchmark, drawn / benchmark / "gt", drawn / benchmark / "submissions")
+    assert by_check == [by_run] * 2 and by_run[0] == 1 and len(by_run[1]) >= 2
+    ran = cli("check", "--manifest", "manifest.json", "--pred", drawn / benchmark / "submissions/careful")
+    assert (ran.status, ran.out) == (0, "careful is valid.\n")
+
+
+def test_a_manifest_catches_sizes_and_whole_submission_mix_ups(cli, tmp_path):
+    put(
+        tmp_path,
+        {f"gt/{CITY}": png([[7, 26]]), f"in/small/{CITY}": png([[7]]), f"in/train/{CITY}": png([[0, 1]])},
+    )
+    by_run, *by_check = verdicts(cli, "cityscapes-semantic", "gt", "in")
+    assert by_check == [by_run] * 2 and [row["code"] for row in by_run[1]] == ["wrong-size", "train-ids"]
+
+
+def test_a_manifest_holds_no_labels_or_positions(cli, drawn):
+    outlines = {}
+    for benchmark in FAMILIES:
+        cli("manifest", benchmark, "--gt", drawn / benchmark / "gt", "--out", "manifest.json")
+        outlines[benchmark] = next(iter(json.loads(Path("manifest.json").read_text())["samples"].values()))
+    times = [
+        line.partition(",")[0] for line in (drawn / "idd-localization/gt/d0_gt.csv").read_text().split()[1:]
+    ]
+    assert outlines == {
+        "idd-semantic": None,
+        "idd-panoptic": [1280, 720],
+        "xview2": None,
+        "idd-localization": times,
+    }
+
+
+def test_check_finds_every_fault_of_the_truth(cli, tmp_path):
+    put(tmp_path, {"own.toml": TOML} | {f"gt/{n}.png": png([[1]]) for n in range(80)})
+    assert "sound: 80 samples" in cli("check", "own.toml", "--gt", "gt").out
+    put(tmp_path, {"gt/3.png": png([[9]]), "gt/77.png": b""})
+    ran = cli("check", "own.toml", "--gt", "gt")
+    assert ran.status == 2 and "3.png: holds the value 9" in ran.err and "77.png: is not a PNG" in ran.err
+
+
+def test_a_manifest_overwrites_nothing_else(cli, tmp_path):
+    put(tmp_path, {"own.toml": TOML, "gt/1.png": png([[1]])})
+    assert cli("manifest", "own.toml", "--gt", "gt", "--out", "own.toml").status == 2
+    assert Path("own.toml").read_text() == TOML

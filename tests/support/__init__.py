@@ -1,0 +1,1 @@
+"""Servers, clusters and plain reference code for the tests and the timings."""

@@ -1,0 +1,148 @@
+"""An S3 server on loopback, and a proxy that counts requests and injects faults."""
+
+import http.client
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import uuid
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import NamedTuple
+
+import boto3
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+class Server:
+    def __init__(self, port):
+        self.port, self.url = port, f"http://127.0.0.1:{port}"
+        self.client = boto3.client("s3", endpoint_url=self.url)
+
+    def new_bucket(self):
+        name = f"b{uuid.uuid4().hex[:12]}"
+        self.client.create_bucket(Bucket=name)
+        return f"s3://{name}"
+
+    def put(self, uri, data):
+        bucket, _, key = uri.removeprefix("s3://").partition("/")
+        self.client.put_object(Bucket=bucket, Key=key, Body=data)
+
+    def get(self, uri):
+        bucket, _, key = uri.removeprefix("s3://").partition("/")
+        return self.client.get_object(Bucket=bucket, Key=key)["Body"].read()
+
+    def upload(self, path, uri):
+        for file in [path] if path.is_file() else (p for p in path.rglob("*") if p.is_file()):
+            self.put(f"{uri}/{file.relative_to(path).as_posix()}".removesuffix("/."), file.read_bytes())
+
+
+@contextmanager
+def s3_server():
+    """MinIO if the variable MINIO names its program, else moto."""
+    port = free_port()
+    with tempfile.TemporaryDirectory() as data:
+        command = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)]
+        if minio := os.environ.get("MINIO"):
+            command = [minio, "server", "--quiet", "--address", f"127.0.0.1:{port}", data]
+        settings = {
+            "MINIO_UPDATE": "off",
+            "MINIO_BROWSER": "off",
+            "MINIO_ROOT_USER": os.environ["AWS_ACCESS_KEY_ID"],
+            "MINIO_ROOT_PASSWORD": os.environ["AWS_SECRET_ACCESS_KEY"],
+        }
+        with open(Path(data, ".log"), "w") as log:
+            process = subprocess.Popen(command, env=os.environ | settings, stdout=log, stderr=log)
+        try:
+            for _ in range(600):
+                with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+                    break
+                time.sleep(0.1)
+            server = Server(port)
+            server.client.list_buckets()
+            yield server
+        finally:
+            process.kill()
+            process.wait()
+
+
+class Seen(NamedTuple):
+    method: str
+    path: str
+    size: int  # of the answer's body
+
+
+class Proxy(ThreadingHTTPServer):
+    """`fault(method, path)` may return an HTTP status, "drop" or "cut"."""
+
+    request_queue_size = 256
+
+    def __init__(self, server):
+        super().__init__(("127.0.0.1", 0), _Forwarder)
+        self.target, self.url = server.port, f"http://127.0.0.1:{self.server_port}"
+        self.seen, self.injected, self.fault = [], 0, lambda method, path: None
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+    def handle_error(self, request, client_address):
+        """Clients are killed on purpose."""
+
+    def about(self, text):
+        return [seen for seen in self.seen if text in seen.path]
+
+
+class _Forwarder(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def forward(self):
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        fault = self.server.fault(self.command, self.path)
+        self.server.injected += bool(fault)
+        self.close_connection = fault in ("drop", "cut")
+        if fault == "drop":
+            return
+        if isinstance(fault, int):
+            code = {503: "SlowDown", 403: "AccessDenied"}.get(fault, "InternalError")
+            data = f"<Error><Code>{code}</Code><Message>Injected</Message></Error>".encode()
+            status, headers = fault, [("Content-Length", len(data))]
+        else:
+            connection = http.client.HTTPConnection("127.0.0.1", self.server.target)
+            passed_on = {name: value for name, value in self.headers.items() if name.lower() != "expect"}
+            connection.request(self.command, self.path, body, passed_on)
+            answer = connection.getresponse()
+            status, data = answer.status, answer.read()
+            connection.close()
+            length = answer.getheader("Content-Length", 0) if self.command == "HEAD" else len(data)
+            own = ("content-length", "transfer-encoding", "connection")
+            headers = [
+                *(h for h in answer.getheaders() if h[0].lower() not in own),
+                ("Content-Length", length),
+            ]
+            self.server.seen.append(Seen(self.command, self.path, len(data)))
+        self.send_response_only(status)
+        for header in headers:
+            self.send_header(*header)
+        self.end_headers()
+        if self.command != "HEAD":
+            self.wfile.write(data[: len(data) // 2] if fault == "cut" else data)
+
+    do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = forward
+
+    def log_message(self, *_):
+        pass

@@ -1,0 +1,113 @@
+import io
+import json
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import scorer
+from tests.support.files import read_files
+
+
+def arrays(folder, word=""):
+    return np.array(
+        [Image.open(io.BytesIO(d)) for n, d in read_files(folder).items() if n.endswith(".png") and word in n]
+    )
+
+
+def from_files(home):
+    return scorer.score(home.name, home / "gt", home / "submissions/hasty").entries[0].figures()
+
+
+class Tensor:
+    """Converts as a CPU tensor does."""
+
+    def __init__(self, array):
+        self.array = array
+
+    def __array__(self, dtype=None, copy=None):
+        return self.array
+
+
+def test_semantic_arrays_give_the_figures_of_their_files(drawn):
+    home = drawn / "idd-semantic"
+    truth, prediction = arrays(home / "gt"), arrays(home / "submissions/hasty")
+    first, second = (scorer.SemanticAccumulator("idd-semantic") for _ in range(2))
+    first.update(truth=truth[0], prediction=Tensor(prediction[0].astype(np.int64)))
+    second.update(truth=truth[1:, None], prediction=prediction[1:])
+    merged = first.merge(pickle.loads(pickle.dumps(second)), scorer.SemanticAccumulator("idd-semantic"))
+    assert merged.compute() == pytest.approx(from_files(home), rel=1e-14)
+    assert (first.samples, merged.samples) == (1, 24)
+
+
+def test_panoptic_arrays_give_the_figures_of_their_files(drawn):
+    home = drawn / "idd-panoptic"
+    sides = [home / "gt", home / "submissions/hasty"]
+    listings = [json.loads((side / "panoptic.json").read_text()) for side in sides]
+    truths, predictions = (
+        [image["segments_info"] for image in listing["annotations"]] for listing in listings
+    )
+    truth, prediction = map(arrays, sides)
+    accumulator = scorer.PanopticAccumulator(listings[0]["categories"])
+    accumulator.update(
+        truth=truth[0], truth_segments=truths[0], prediction=prediction[0], prediction_segments=predictions[0]
+    )
+    truth, prediction = (colours[1:] @ [1, 256, 65536] for colours in (truth, prediction))
+    accumulator.update(
+        truth=truth, truth_segments=truths[1:], prediction=prediction, prediction_segments=predictions[1:]
+    )
+    assert accumulator.compute() == from_files(home)
+
+
+def test_damage_arrays_give_the_figures_of_their_files(drawn):
+    home, accumulator = drawn / "xview2", scorer.DamageAccumulator()
+    accumulator.update(
+        truth_localization=arrays(home / "gt", "_pre_"),
+        truth_damage=arrays(home / "gt", "_post_"),
+        localization=arrays(home / "submissions/hasty", "_localization_") > 0,
+        damage=arrays(home / "submissions/hasty", "_damage_"),
+    )
+    assert accumulator.compute() == {
+        name: value for name, value in from_files(home).items() if "object" not in name
+    }
+
+
+@pytest.mark.parametrize("ignore", [255, -100, -1, 2, 100_000])
+def test_any_ignore_value(ignore):
+    accumulator, truth = scorer.SemanticAccumulator(["a", "b"], ignore), np.array([[0, 0, 1, ignore]])
+    accumulator.update(truth=truth, prediction=[[0, ignore, 1, 0]])
+    assert (accumulator.compute()["miou"], truth[0, 3]) == (0.75, ignore)
+
+
+@pytest.mark.parametrize(
+    ("prediction", "words"),
+    [
+        (np.zeros((2, 3, 1, 2), np.float32), "forget argmax"),
+        (np.zeros((2, 2, 2), int), "shapes differ"),
+        ([[[0, 1]], [[0, 7]]], "prediction: holds the value 7"),
+        ([[[0, 1]], [[0, -1]]], "holds the value -1"),
+        ([[[0, 1]], [[0, 2**32]]], "32 bits"),
+    ],
+)
+def test_a_refused_batch_adds_nothing(prediction, words):
+    accumulator = scorer.SemanticAccumulator(3)
+    with pytest.raises(scorer.ScorerError, match=words):
+        accumulator.update(truth=np.zeros((2, 1, 2), int), prediction=prediction)
+    assert accumulator.samples == 0
+
+
+def test_unlike_accumulators_do_not_merge():
+    with pytest.raises(scorer.ScorerError, match="same settings"):
+        scorer.SemanticAccumulator(3).merge(scorer.SemanticAccumulator(4))
+
+
+def test_neither_ray_nor_torch_is_imported():
+    use = "scorer.score, scorer.SemanticAccumulator(2).update(truth=[[0]], prediction=[[0]])"
+    code = f"import scorer, sys; {use}; print(*sys.modules)"
+    modules = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    ).stdout.split()
+    assert "numba" in modules and not {"ray", "torch"} & set(modules)
