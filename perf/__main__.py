@@ -60,16 +60,14 @@ def main():
     packages = ", ".join(
         f"{n} {version(n)}" for n in ("scorer", "vernier", "hotcoco", "evo", "ray", "numba", "pillow")
     )
-    print(
-        f"{usable_cores()} cores of {cpu.partition(': ')[2]}; Python {platform.python_version()}, {packages}.\n"
-    )
+    print(f"{usable_cores()} cores of {cpu.partition(': ')[2]}.")
+    print(f"Python {platform.python_version()}, {packages}.\n")
     data, rows = datasets.Datasets(options.data), []
     for measure in [known[name] for name in options.names] or speed.ROWS:
         for result in measure(data, options):
             if isinstance(result, speed.Row) and not rows:
-                print(
-                    "| Work | scorer | Fastest peer | Ratio | Target | Peak memory |\n|---|--:|--:|--:|--:|--:|"
-                )
+                print("| Work | scorer | Fastest peer | Ratio | Target | Peak memory |")
+                print("|---|--:|--:|--:|--:|--:|")
             rows += [result] * isinstance(result, speed.Row)
             print(_line(result) if isinstance(result, speed.Row) else result, flush=True)
     if options.chart:

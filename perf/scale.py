@@ -90,7 +90,7 @@ def storage(data, options):
         "tar.gz": ("entry.tar.gz", _tarred(folder)),
         "Loose objects": ("entry", None),
     }
-    yield "| 1,000 frames on S3 as | Requests to it | Bytes / its size | Requests to --out | Bytes / its size |"
+    yield "| On S3 as | Requests to it | Bytes / its size | Requests to --out | Bytes / its size |"
     yield "|---|--:|--:|--:|--:|"
     with s3_server() as server:
         for form, (name, content) in forms.items():

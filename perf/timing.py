@@ -12,7 +12,7 @@ from typing import NamedTuple
 import psutil
 import pyarrow.parquet as pq
 
-REPEATS = 1
+REPEATS = 2
 SCORER = str(Path(sys.executable).with_name("scorer"))
 
 

@@ -77,7 +77,7 @@ def _show_leaderboard(results: Results) -> None:
     rows = []
     for row in results.leaderboard.to_pylist():
         lead = row[first] if row["status"] == "scored" else Text(row["status"], "red")
-        chance = None if row["p_beats_next"] is None else f"{row['p_beats_next']:.0%}"
+        chance = None if row["p_beats_next"] is None else f"{row['p_beats_next']:.1%}"
         firmness = [span(row["ci_low"], row["ci_high"]), chance][: len(certainty)]
         rows.append([row["rank"], row["submission"], lead, *firmness, *(row[name] for name in others)])
     show_table(["rank", "submission", first, *certainty, *others], rows)

@@ -2,7 +2,6 @@
 
 import json
 import os
-import resource
 import shutil
 import subprocess
 import tempfile
@@ -22,6 +21,7 @@ NOBODY = 65534
 KILLED = 137
 POLL_SECONDS = 0.05
 MOST_PROCESSES, MOST_OPEN_FILES = 512, 1024
+MOST_USER_THREADS = 16384  # counts those outside the container too
 BLOCK = 4096  # what even an empty file costs
 
 
@@ -89,7 +89,7 @@ class Containers:
             f"--ulimit=fsize={budget.output_bytes}",
             # Podman would otherwise ask for more of these two than a confined host can give.
             f"--ulimit=nofile={MOST_OPEN_FILES}",
-            f"--ulimit=nproc={resource.getrlimit(resource.RLIMIT_NPROC)[1]}",
+            f"--ulimit=nproc={MOST_USER_THREADS}",
             f"--user={user}",
             "--network=none",
             "--cap-drop=ALL",

@@ -19,7 +19,7 @@ def shown(value: Any) -> str:
     if value is None:
         return "-"
     if isinstance(value, float):
-        return f"{value:,.4f}" if abs(value) < 1000 else f"{value:,.1f}"
+        return f"{value:,.4f}"
     return visible(str(value))
 
 

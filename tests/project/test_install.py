@@ -66,9 +66,9 @@ def test_an_installed_package_submits_to_a_stock_cluster(wheel, tmp_path, street
     )
     dashboard, temp = free_port(), tempfile.mkdtemp(dir="/tmp")
     ports = f"--port={free_port()}", f"--dashboard-port={dashboard}", "--dashboard-agent-listen-port=0"
-    start = ["ray", "start", "--head", "--block", "--num-cpus=2", f"--temp-dir={temp}", *ports]
+    start = ["ray", "start", "--head", "--block", "--num-cpus=2", *ports]
     options = {"env": stock, "cwd": temp, "stdout": subprocess.PIPE, "text": True, "start_new_session": True}
-    with subprocess.Popen(start, **options | {"env": stock | {"PYTHONUNBUFFERED": "1"}}) as head:
+    with subprocess.Popen(start, **options | {"env": stock | {"PYTHONUNBUFFERED": "1", "RAY_TMPDIR": temp}}) as head:
         try:
             assert any("Ray runtime started" in line for line in head.stdout)
             places = "--gt=gt", "--pred=submissions/careful", "--slices=slices.csv", "--out=out"
@@ -77,7 +77,7 @@ def test_an_installed_package_submits_to_a_stock_cluster(wheel, tmp_path, street
                 "scorer", "submit", "idd-semantic", *places, address, cwd=streets, env=client, timeout=900
             )
         finally:
-            os.killpg(head.pid, signal.SIGTERM)
+            os.killpg(head.pid, signal.SIGKILL)
     shutil.rmtree(temp, ignore_errors=True)
     assert "will install it" in done.stderr
     here = streets / "here"

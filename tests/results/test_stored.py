@@ -24,7 +24,8 @@ def test_released_results_open_whole(cli, tmp_path, version):
         stored = [pq.read_table(path).to_pylist() for path in tables]
         assert cli("report", out).status == 0
         for path, rows in zip(tables, stored, strict=True):
-            assert pq.read_table(path).to_pylist() == [pytest.approx(row, rel=1e-12) for row in rows]
+            close = [row | {"value": pytest.approx(row["value"])} if "value" in row else row for row in rows]
+            assert pq.read_table(path).to_pylist() == close
         assert b'"sample":' in (out / "report.html").read_bytes()  # its pictures
 
 

@@ -60,14 +60,14 @@ def cluster(workers=2, **environment):
     from ray import cluster_utils
 
     before, port, folder = dict(os.environ), free_port(), tempfile.mkdtemp(dir="/tmp")
-    os.environ.update(environment)
+    os.environ.update(environment, RAY_TMPDIR=folder)
     head = {
         "num_cpus": 0,
         "object_store_memory": 200 << 20,
         "include_dashboard": True,
         "dashboard_port": port,
     }
-    ray_cluster = cluster_utils.Cluster(initialize_head=True, head_node_args=head | {"temp_dir": folder})
+    ray_cluster = cluster_utils.Cluster(initialize_head=True, head_node_args=head)
     try:
         running = Cluster(ray_cluster, port)
         for _ in range(workers):

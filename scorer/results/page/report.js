@@ -15,7 +15,7 @@ function el(tag, attributes = {}, ...children) {
   return node;
 }
 
-const figure = (value, digits = 4) => (value == null ? "\u2013" : value.toFixed(Math.abs(value) >= 100 ? 1 : digits));
+const figure = (value, digits = 4) => (value == null ? "\u2013" : value.toFixed(digits));
 const percent = (share) => (share >= 0.005 ? Math.round(100 * share).toString() : "");
 
 function extent(values) {
@@ -67,7 +67,7 @@ function boardColumns() {
     { key: "ci_low", title: "95% interval", cell: (row) => (row.ci_low == null ? "" : range(figure(row.ci_low), figure(row.ci_high))), style: "quiet" },
     { title: "", cell: intervalBar },
     { key: "rank_low", title: "rank range", ascending: true, cell: (row) => range(row.rank_low, row.rank_high) },
-    { key: "p_beats_next", title: "beats next", cell: (row) => (row.p_beats_next == null ? "" : `${Math.round(100 * row.p_beats_next)}%`) },
+    { key: "p_beats_next", title: "beats next", cell: (row) => (row.p_beats_next == null ? "" : `${(100 * row.p_beats_next).toFixed(1)}%`) },
   ];
   return [
     { key: "rank", title: "rank", ascending: true, cell: (row) => `${row.rank ?? ""}` },
@@ -122,7 +122,7 @@ function entryHeatMap(columns, valuesOf, lowerIsBetter) {
   const kept = columns.map((_, i) => i).filter((i) => rows.some(([, values]) => values[i] != null));
   const [low, high] = extent(rows.flatMap(([, values]) => values));
   const depth = (value) => (lowerIsBetter ? high - value : value - low) / (high - low || 1);
-  const text = (value) => figure(value, kept.length > 16 ? 2 : 3).replace(/^0\./, ".");
+  const text = (value) => (high > 1.01 ? figure(value, 2) : figure(value, kept.length > 16 ? 2 : 3).replace(/^0\./, "."));
   const table = heatMap(kept.map((i) => columns[i]), rows.map(([name, values]) => [name, kept.map((i) => values[i])]), depth, text);
   const rest = entries.length - rows.length;
   return rest ? [table, el("p", {}, `${rest} more entries: sort or filter the leaderboard to see them.`)] : table;
@@ -135,7 +135,7 @@ function stability() {
 
 function slices(column) {
   const chosen = data.slices.map((slice, i) => [...slice, i]).filter(([name]) => name === column);
-  const names = chosen.map(([, group, size]) => `${group} (${size})`);
+  const names = chosen.map(([, group, size]) => `${/^\d+$/.test(group) ? `${column} ` : ""}${group} (${size})`);
   return entryHeatMap(names, (entry) => chosen.map(([, , , i]) => entry.slices[i]), data.lowerIsBetter[data.rankBy]);
 }
 
@@ -200,7 +200,7 @@ function plot(title, series, isMap) {
 }
 
 function route({ truth, fitted, seconds, errors }) {
-  const map = [["true route", "var(--accent)", 3, truth], ["fitted estimate", "var(--warm)", 1.5, fitted]];
+  const map = [["true route", "color-mix(in srgb,var(--accent) 55%,transparent)", 7, truth], ["fitted estimate", "var(--warm)", 1.5, fitted]];
   const error = [["error", "var(--warm)", 1.5, seconds.map((time, i) => [time, errors[i]])]];
   return el("div", { class: "panels" }, plot("Metres east and north of the start", map, true), plot("Error in metres, against seconds from the start", error, false));
 }
