@@ -2,8 +2,9 @@
 
 import copy
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Self
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Self, TypeVar
 
 import msgspec
 import numpy as np
@@ -16,13 +17,18 @@ from scorer.benchmarks.base import Benchmark
 from scorer.benchmarks.dataset import Dataset
 from scorer.benchmarks.panoptic import Panoptic
 from scorer.benchmarks.semantic import Semantic
+from scorer.engine.executor import usable_cores
 from scorer.masks.png import pack_colours
 from scorer.masks.runs import RunMap, from_array
 from scorer.metrics import damage, panoptic
 from scorer.metrics.figures import Figure, Tallies, Tally, by_name, flatten
 from scorer.problems import Refusal, ScorerError
 
+T = TypeVar("T")
 Segments = Sequence[Mapping[str, Any]]
+
+REPAYS_THREADS = 200_000  # pixels in an image
+STAND_IN = 0xFFFF  # for an ignored value that no PNG could hold, such as -100
 
 
 class _Accumulator:
@@ -63,20 +69,34 @@ class _Accumulator:
             self._add(row, 1)
 
 
-def _maps(same_size: bool = True, **arrays: ArrayLike) -> Iterator[tuple[RunMap, ...]]:
-    """The images of arrays of shape (H, W), (N, H, W) or (N, 1, H, W), side by side."""
+def _each(
+    count: Callable[..., T], *more: Sequence[Any], same_size: bool = True, **arrays: ArrayLike
+) -> list[T]:
+    """`count` of each image's run maps, then its items of `more`. Large batches use every core."""
     batches = [_batch(name, np.asarray(array)) for name, array in arrays.items()]
     if len({batch.shape if same_size else len(batch) for batch in batches}) > 1:
         shapes = ", ".join(f"{name} is {batch.shape}" for name, batch in zip(arrays, batches, strict=True))
         raise ScorerError(f"the shapes differ: {shapes}")
-    try:
-        for images in zip(*batches, strict=True):
-            yield tuple(map(from_array, images))
-    except OverflowError as error:
-        raise ScorerError(str(error)) from None
+    images = len(batches[0])
+    if any(len(items) != images for items in more):
+        raise ScorerError(f"there are {images} images, so each side needs as many lists of segments")
+
+    def of_image(number: int) -> T:
+        try:
+            maps = [from_array(batch[number]) for batch in batches]
+        except OverflowError as error:
+            raise ScorerError(str(error)) from None
+        return count(*maps, *(items[number] for items in more))
+
+    if images < 2 or batches[0][0].size < REPAYS_THREADS:
+        return list(map(of_image, range(images)))
+    with ThreadPoolExecutor(min(images, usable_cores())) as threads:
+        return list(threads.map(of_image, range(images)))
 
 
 def _batch(name: str, array: Array) -> Array:
+    if array.ndim > 2 and array.shape[-1] == 1:  # one channel, last
+        array = array[..., 0]
     if array.dtype.kind not in "biu" or (array.ndim == 4 and array.shape[1] != 1):
         found = f"{name} is {array.dtype} of shape {array.shape}"
         raise ScorerError(f"{found}, but must hold one integer label a pixel. Did you forget argmax?")
@@ -85,7 +105,7 @@ def _batch(name: str, array: Array) -> Array:
     return array.reshape(-1, *array.shape[-2:])
 
 
-def _named(name: str, check: Any, *arguments: Any) -> Any:
+def _named(name: str, check: Callable[..., T], *arguments: Any) -> T:
     try:
         return check(*arguments)
     except Refusal as refused:
@@ -110,12 +130,11 @@ class SemanticAccumulator(_Accumulator):
             if not isinstance(rules, Semantic):
                 raise ScorerError(f"{classes} is not a semantic benchmark")
         else:
-            names = list(classes) if isinstance(classes, Sequence) else list(map(str, range(classes)))
+            names = list(map(str, classes if isinstance(classes, Iterable) else range(classes)))
             if ignore is not None and 0 <= ignore < len(names):
                 raise ScorerError(f"ignore={ignore} is also a class. Use a value outside them, or None")
-            # Any value outside the classes can stand in for one that no PNG could hold, such as -100.
             self._ignore = ignore if ignore is not None and not 0 <= ignore <= 0xFFFF else None
-            ignored = [] if ignore is None else [len(names) + 0x8000 if self._ignore else ignore]
+            ignored = [] if ignore is None else [STAND_IN if self._ignore else ignore]
             try:
                 dataset = msgspec.convert({"classes": names, "truth": {"ignore": ignored}}, Dataset)
             except msgspec.ValidationError as error:
@@ -124,18 +143,21 @@ class SemanticAccumulator(_Accumulator):
         super().__init__(rules)
 
     def update(self, *, truth: ArrayLike, prediction: ArrayLike) -> None:
-        rules, tallies = self._rules, list[Tally]()
-        for maps in _maps(rules.dataset.size is None, truth=truth, prediction=prediction):
-            actual, claimed = map(self._with_storable_ignore, maps)
-            rows = _named("truth", rules.truth_codes.translate, actual)
-            columns = _named("prediction", rules.prediction_codes.translate, claimed)
-            tallies.append(rules.count(rules.truth_from(rows), columns))
-        if tallies:
-            self._add_rows(rules.counters(Tallies.join(tallies)))
+        same_size = self._rules.dataset.size is None
+        if tallies := _each(self._count, same_size=same_size, truth=truth, prediction=prediction):
+            self._add_rows(self._rules.counters(Tallies.join(tallies)))
+
+    def _count(self, truth: RunMap, prediction: RunMap) -> Tally:
+        rules = self._rules
+        rows = _named("truth", rules.truth_codes.translate, self._with_storable_ignore(truth))
+        columns = _named(
+            "prediction", rules.prediction_codes.translate, self._with_storable_ignore(prediction)
+        )
+        return rules.count(rules.truth_from(rows), columns)
 
     def _with_storable_ignore(self, runs: RunMap) -> RunMap:
         if self._ignore is not None:
-            runs.values[runs.values == self._ignore] = len(self._rules.dataset.classes) + 0x8000
+            runs.values[runs.values == self._ignore] = STAND_IN
         return runs
 
 
@@ -160,18 +182,16 @@ class PanopticAccumulator(_Accumulator):
         arrays = [np.asarray(truth), np.asarray(prediction)]
         if all(not listing or isinstance(listing[0], Mapping) for listing in listings):
             listings = [[listing] for listing in listings]
-            arrays = [pack_colours(a) if a.ndim == 3 and a.shape[-1] == 3 else a for a in arrays]
-        pairs = list(_maps(truth=arrays[0], prediction=arrays[1]))
-        if any(len(listing) != len(pairs) for listing in listings):
-            raise ScorerError(f"there are {len(pairs)} images, so each side needs as many lists of segments")
-        counters = []
-        for (actual, claimed), of_truth, of_prediction in zip(pairs, *listings, strict=True):
-            true_image = _named("truth", self._image, actual, of_truth)
-            _named("truth", panoptic.areas, true_image)
-            image = _named("prediction", self._image, claimed, of_prediction)
-            counts, _ = _named("prediction", panoptic.match, true_image, image, len(self._rules.categories))
-            counters.append(counts.ravel())
-        self._add_rows(counters)
+            arrays = [pack_colours(a) if a.shape[2:] == (3,) and a.dtype.kind in "iu" else a for a in arrays]
+        self._add_rows(_each(self._count, *listings, truth=arrays[0], prediction=arrays[1]))
+
+    def _count(
+        self, truth: RunMap, prediction: RunMap, of_truth: Segments, of_prediction: Segments
+    ) -> Floats:
+        actual = _named("truth", self._image, truth, of_truth)
+        _named("truth", panoptic.areas, actual)
+        claimed = _named("prediction", self._image, prediction, of_prediction)
+        return _named("prediction", panoptic.match, actual, claimed, len(self._rules.categories))[0].ravel()
 
     def _image(self, runs: RunMap, segments: Segments) -> panoptic.Segmented:
         image = coco.TruthImage(0, "", _convert(segments, list[coco.TruthSegment]))
@@ -201,21 +221,21 @@ class DamageAccumulator(_Accumulator):
         localization: ArrayLike,
         damage: ArrayLike,
     ) -> None:
-        arrays = {
-            "truth_localization": truth_localization,
-            "truth_damage": truth_damage,
-            "localization": localization,
-            "damage": damage,
-        }
+        truth = {"truth_localization": truth_localization, "truth_damage": truth_damage}
         self._add_rows(
-            [_count_damage(dict(zip(arrays, maps, strict=True))) for maps in _maps(True, **arrays)]
+            _each(_count_damage, same_size=True, **truth, localization=localization, damage=damage)
         )
 
     def _summarise(self, totals: Floats) -> list[Figure]:
         return damage.summarise(totals, self._absent)
 
 
-def _count_damage(maps: dict[str, RunMap]) -> Floats:
-    checks = damage.buildings, damage.levels, damage.buildings, damage.levels
-    masks = [_named(name, check, runs) for (name, runs), check in zip(maps.items(), checks, strict=True)]
-    return damage.count(damage.fold_truth(*masks[:2]), damage.fold_prediction(*masks[2:])).ravel()
+def _count_damage(true_buildings: RunMap, true_levels: RunMap, buildings: RunMap, levels: RunMap) -> Floats:
+    truth = damage.fold_truth(
+        _named("truth_localization", damage.buildings, true_buildings),
+        _named("truth_damage", damage.levels, true_levels),
+    )
+    prediction = damage.fold_prediction(
+        _named("localization", damage.buildings, buildings), _named("damage", damage.levels, levels)
+    )
+    return damage.count(truth, prediction).ravel()

@@ -69,7 +69,10 @@ def score(
                 [_source(pred)] if isinstance(pred, str | os.PathLike | Source) else list(map(_source, pred))
             )
             if submissions is not None:
-                skip = [folder.uri, *([truth.uri] if isinstance(truth, Source) else [])]
+                skip = [
+                    folder.uri,
+                    *((truth.uri, truth.uri.removesuffix(".json")) if isinstance(truth, Source) else ()),
+                ]
                 found, passed_over = children(os.fspath(submissions), benchmark, skip)
                 sources += found
                 if passed_over and progress:

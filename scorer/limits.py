@@ -9,6 +9,7 @@ MOST_PIXELS = 2**31 - 1  # run ends are 32-bit
 
 class Limits(Struct, frozen=True, forbid_unknown_fields=True):
     pixels: int = 2**28
+    runs: int = 2**25
     file_bytes: int = 2**28
     json_bytes: int = 2**29
     archive_bytes: int = 2**35

@@ -111,3 +111,9 @@ def test_neither_ray_nor_torch_is_imported():
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout.split()
     assert "numba" in modules and not {"ray", "torch"} & set(modules)
+
+
+def test_a_last_axis_of_one_is_a_channel():
+    accumulator = scorer.SemanticAccumulator(np.array(["a", "b"]))
+    accumulator.update(truth=np.zeros((4, 5, 1), int), prediction=np.zeros((4, 5), int))
+    assert (accumulator.samples, accumulator.compute()["tp/a"]) == (1, 20)

@@ -12,6 +12,7 @@ for picture in /input/*/*_image.png; do
 done
 """
 HOG = "dd if=/dev/zero of=/dev/null bs=700M count=1"
+WEIGHTS = "for n in $(seq 10); do dd if=/dev/zero of=/tmp/$n bs=1M count=10; done"
 CONFINED = """
 set -e
 test "$(ls /sys/class/net)" = lo
@@ -35,7 +36,7 @@ def test_each_ending_is_told_apart_and_stops_no_other_image(cli, tmp_path):
         "flood": "for n in $(seq 99); do dd if=/dev/zero of=/output/$n bs=1M count=1; done",
         "thief": f"ln -s {tmp_path}/lite/gtFine/val /output/val",
         "idle": "true",
-        "honest": f"{CONFINED}\ndd if=/dev/zero of=/tmp/weights bs=1M count=100\nsleep 1\n{COPY}",
+        "honest": f"{CONFINED}\n{WEIGHTS}\nsleep 1\n{COPY}",
         "example": EXAMPLE,
     }
     with images(**scripts) as names:

@@ -9,16 +9,26 @@ from scorer.benchmarks.coco_results import Detection, Detections
 from scorer.limits import Limits
 from scorer.masks.png import Bytes
 from scorer.metrics.damage import CLASSES
-from scorer.problems import Problem, Refusal, TruthError, some
+from scorer.problems import Problem, Refusal, TruthError, refusal, some
 from scorer.storage.files import stream
 from scorer.storage.tables import read_table
 
 LEVELS = {spelling: LEVEL_OF[n] for n in CLASSES for spelling in (n, str(LEVEL_OF[n]), f"{LEVEL_OF[n]}.0")}
 
 
-def read_answers(data: Bytes, samples: Sequence[Sample], subset: bool, limits: Limits) -> Detections:
-    """Rows of `uid` and `class`, and `tile` where one building is in several samples."""
-    table = read_table(data, ("uid", "class"), limits)
+def read_answers(data: Bytes, samples: Sequence[Sample], limits: Limits, is_alone: bool) -> Detections | None:
+    """Rows of `uid` and `class`, and `tile` where one building is in several samples.
+
+    None for some other table that lies beside the real predictions.
+    """
+    try:
+        table = read_table(data, ("uid", "class"), limits)
+    except Refusal as refused:
+        if is_alone or refused.problems[0].code != "missing-column":
+            raise
+        return None
+    if not len(table.lines):
+        raise refusal("bad-csv", "has no rows. Give one for each building")
     tiles = table.texts("tile") if "tile" in table.columns else [""] * len(table.lines)
     answers: dict[tuple[str, str], int] = {}
     problems = []
@@ -47,9 +57,10 @@ def read_answers(data: Bytes, samples: Sequence[Sample], subset: bool, limits: L
                 by_tile[sample.name].append(Detection(building.box, answers[key]))
             else:
                 unanswered += bool(building.level)
-    if labelled and unused and not subset:
-        message = f"names buildings that the truth lacks: {some((uid for _, uid in unused), 3)}"
-        problems.append(Problem("unknown-building", f"{message}. Remove them, or pass --subset"))
+    # Only warnings, so that a manifest, which cannot list the buildings, gives the same verdict.
+    if labelled and unused:
+        message = f"answers for unknown buildings are not used: {some((uid for _, uid in unused), 3)}"
+        problems.append(Problem("unknown-building", message, severity="warning"))
     if unanswered:
         message = "some buildings have no answer; each counts as missed"
         problems.append(Problem("unanswered", message, severity="warning"))

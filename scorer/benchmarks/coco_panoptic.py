@@ -1,8 +1,9 @@
 """The COCO panoptic format: one JSON listing, and a folder of PNGs."""
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 from msgspec import Meta, Struct
@@ -18,6 +19,7 @@ from scorer.storage.text import parse_json, to_text
 from scorer.storage.tree import Tree, tidy
 
 Id = Annotated[int, Meta(ge=-(2**62), le=2**62)]
+Flag = bool | Annotated[float, Meta(ge=0, le=1, multiple_of=1)]  # pandas writes 1 as 1.0
 UNKNOWN_AREA = -1
 
 
@@ -27,25 +29,25 @@ class Segment(Struct, gc=False):
 
 
 class TruthSegment(Segment, gc=False):
-    iscrowd: bool = False
+    iscrowd: Flag = False
     area: Annotated[float, Meta(ge=UNKNOWN_AREA, le=2**62)] | None = None
 
 
 class Image(Struct, gc=False):
     image_id: int | str
-    file_name: str
-    segments_info: Sequence[Segment]
+    file_name: str = ""  # a surplus entry may lack these
+    segments_info: Sequence[Segment] | None = None
 
 
 class TruthImage(Image, gc=False):
-    segments_info: Sequence[TruthSegment]
+    segments_info: Sequence[TruthSegment] | None = None
 
 
 class Category(Struct, frozen=True):
     id: int
-    isthing: bool
+    isthing: Flag
     name: str = ""
-    color: list[int] | None = None
+    color: Any = None  # only for pictures
 
 
 class Listing(Struct):
@@ -76,26 +78,24 @@ def find_listing(tree: Tree, shape: type[AnyListing]) -> tuple[File, AnyListing]
 def find_pngs(tree: Tree, listing: File, images: Sequence[tuple[str, Image]]) -> list[Wanted]:
     """In the folder named like the listing, or else wherever the name occurs."""
     folder = listing.name.rpartition(".")[0]
-    by_base_name = defaultdict(list)
+    by_ending = defaultdict(list)  # a/b/c.png is under /a/b/c, a/b/c, b/c and c
     for file in tree.ending(".png"):
-        by_base_name[file.base_name[:-4]].append(file)
+        parts = f"/{file.name[:-4]}".split("/")
+        for first in range(len(parts)):
+            by_ending["/".join(parts[first:])].append(file)
+    stems = [re.sub(r"(?i)\.png$", "", tidy(image.file_name)) for _, image in images]
+    uses = Counter(stem.rpartition("/")[2] for stem in set(stems))
     wanted = []
-    for sample, image in images:
-        name = tidy(image.file_name)
-        stem = name[:-4] if name.lower().endswith(".png") else name
-        files = by_base_name.get(stem.rpartition("/")[2], [])
-        if len(files) > 1 or "/" in stem:
-            in_place = [file for file in files if file.name[:-4] == f"{folder}/{stem}"]
-            in_folders = [file for file in files if f"/{file.name[:-4]}".endswith(f"/{stem}")]
-            # A file that lost its folder counts; one in another folder is another image.
-            flattened = [file for file in files if file.name.rpartition("/")[0] == folder]
-            files = in_place or in_folders or flattened
-        wanted.append(Wanted(sample, f"{folder}/{name}", files))
+    for (sample, _), stem in zip(images, stems, strict=True):
+        base = stem.rpartition("/")[2]
+        flattened = by_ending.get(f"/{folder}/{base}", []) if uses[base] == 1 else []
+        files = by_ending.get(f"/{folder}/{stem}") or by_ending.get(stem) or flattened
+        wanted.append(Wanted(sample, f"{folder}/{stem}.png", files))
     return wanted
 
 
 def segments_of(image: Image, class_of: dict[int, int], limits: Limits) -> Array:
-    segments = image.segments_info
+    segments = image.segments_info or ()
     limits.enforce("segments", len(segments), "segments")
     rows = np.zeros((len(segments), 4), np.int64)
     try:
@@ -105,7 +105,7 @@ def segments_of(image: Image, class_of: dict[int, int], limits: Limits) -> Array
         message = f"has category_id {some(unknown)}, which is none of the benchmark's: {some(class_of)}"
         raise refusal("unknown-category", message) from None
     rows[:, 0] = [segment.id for segment in segments]
-    if isinstance(image, TruthImage):
+    if isinstance(image, TruthImage) and image.segments_info:
         rows[:, 2] = [segment.iscrowd for segment in image.segments_info]
         rows[:, 3] = [UNKNOWN_AREA if s.area is None else s.area for s in image.segments_info]
     return segment_table(rows)

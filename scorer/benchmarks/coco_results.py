@@ -1,7 +1,6 @@
 """Buildings given directly: as COCO results, or as a COCO dataset."""
 
 import math
-import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
@@ -11,24 +10,15 @@ import numpy as np
 from msgspec import Struct
 
 from scorer.annotations.xbd import LEVEL_OF, SIDE, parse_name
-from scorer.arrays import Array
+from scorer.benchmarks import coco_masks
 from scorer.masks.png import Bytes
 from scorer.metrics.boxes import FARTHEST
 from scorer.metrics.damage import CLASSES
 from scorer.metrics.objects import Objects
 from scorer.metrics.shapes import Shapes
-from scorer.problems import Problem, refusal, some
+from scorer.problems import Problem, some
 from scorer.storage.text import parse_json
 from scorer.storage.tree import tidy
-
-# pycocotools trusts its input, so what it gets is checked first.
-RLE_TEXT = re.compile(r"(?:[P-o]{0,5}[0-O])+")
-LONGEST_OUTLINE = 1_000_000  # pixels
-
-
-class Rle(Struct):
-    size: tuple[int, int]
-    counts: str | list[int]
 
 
 class Annotation(Struct, gc=False):
@@ -36,7 +26,7 @@ class Annotation(Struct, gc=False):
     category_id: int
     bbox: list[float] | None = None
     score: float = 1.0
-    segmentation: Rle | list[list[float]] | None = None
+    segmentation: Any = None  # checked only if it is needed
 
 
 class Image(Struct):
@@ -104,41 +94,12 @@ def read_results(data: Bytes, tiles: Collection[str], subset: bool, masks: bool)
 def _detection(annotation: Annotation, level: int, masks: bool) -> Detection:
     if not math.isfinite(annotation.score):
         raise ValueError(f"has score {annotation.score}. It must be a finite number")
-    rle = _to_rle(annotation.segmentation) if masks or not annotation.bbox else None
-    bbox = annotation.bbox or _pycocotools().toBbox(rle).tolist()
+    rle = coco_masks.to_rle(annotation.segmentation) if masks or not annotation.bbox else None
+    bbox = annotation.bbox or coco_masks.bbox(rle or b"")
     if len(bbox) != 4 or not all(abs(value) < FARTHEST for value in bbox) or min(bbox[2:]) < 0:
         raise ValueError(f"has bbox {bbox}. It must be a finite [x, y, width, height], of no negative size")
     x, y, width, height = bbox
-    return Detection(
-        (x, y, x + width, y + height), level, annotation.score, rle["counts"] if rle and masks else None
-    )
-
-
-def _pycocotools() -> Any:
-    from pycocotools import mask
-
-    return mask
-
-
-def _to_rle(segmentation: Rle | list[list[float]] | None) -> dict[str, Any]:
-    tools, size = _pycocotools(), [SIDE, SIDE]
-    if not segmentation:
-        raise ValueError("lacks the bbox or segmentation that is needed")
-    if isinstance(segmentation, list):
-        for polygon in segmentation:
-            if len(polygon) < 6 or len(polygon) % 2 or not np.isfinite(polygon).all():
-                raise ValueError("has a polygon that is not three or more finite x, y pairs")
-            if np.abs(np.diff(np.reshape([0, 0, *polygon], (-1, 2)), axis=0)).sum() > LONGEST_OUTLINE:
-                raise ValueError("has a polygon that strays far outside the tile")
-        return dict(tools.merge(tools.frPyObjects(segmentation, SIDE, SIDE)))
-    counts = segmentation.counts
-    if list(segmentation.size) != size:
-        raise ValueError(f"has a mask of size {list(segmentation.size)}. It must be {size}")
-    if isinstance(counts, str) and RLE_TEXT.fullmatch(counts):
-        return {"size": size, "counts": counts.encode()}
-    if isinstance(counts, list) and sum(counts) == SIDE * SIDE and min(counts) >= 0:
-        return dict(tools.frPyObjects({"size": size, "counts": counts}, SIDE, SIDE))
-    raise ValueError("has counts that are not a run-length encoding of the tile")
+    return Detection((x, y, x + width, y + height), level, annotation.score, rle if masks else None)
 
 
 def pack(detections: Sequence[Detection]) -> bytes:
@@ -152,15 +113,5 @@ def unpack(detail: bytes, masks: bool) -> Objects:
         np.array([detection.box for detection in detections], np.float64).reshape(-1, 4),
         np.array([detection.level for detection in detections], np.int64),
         np.array([detection.score for detection in detections], np.float64),
-        Shapes.of_patches([_patch(detection) for detection in detections], SIDE) if has_masks else None,
+        Shapes.of_patches((coco_masks.patch(d.rle or b"") for d in detections), SIDE) if has_masks else None,
     )
-
-
-def _patch(detection: Detection) -> tuple[int, int, Array]:
-    rle = {"size": [SIDE, SIDE], "counts": detection.rle}
-    try:
-        mask = _pycocotools().decode(rle)
-    except ValueError:
-        raise refusal("bad-object", "has counts that are not a run-length encoding of the tile") from None
-    x, y, width, height = _pycocotools().toBbox(rle).astype(int).tolist()
-    return x, y, mask[y : y + height, x : x + width]

@@ -115,7 +115,8 @@ def read_dataset(data: Bytes) -> Dataset:
     except msgspec.ValidationError as error:
         raise refusal("bad-toml", f"does not describe a dataset: {error}") from None
     except msgspec.DecodeError as error:
-        advice = '. Use straight quotes, "' if re.search("[\u201c\u201d]", text) else ""
+        is_typeset = re.search("[\u201c\u201d\u00a0]|\r(?!\n)", text)
+        advice = ". Use straight quotes, plain spaces and ordinary line ends" if is_typeset else ""
         raise refusal("bad-toml", f"is not valid TOML: {error}{advice}") from None
 
 

@@ -112,6 +112,11 @@ def find_predictions(
 
     truth_folders = {sample.split("/")[-2] for sample in samples if "/" in sample}
 
+    # One numbered folder may be a wrapper. Several, where the truth's are numbered too, are drives.
+    parents = {file.name.split("/")[-2] for files in loose.values() for file in files if "/" in file.name}
+    if len(numbered := set(filter(str.isdigit, parents))) > 1 and any(map(str.isdigit, truth_folders)):
+        truth_folders |= numbered
+
     def is_of_another_folder(file: File) -> bool:
         folders = file.name.split("/")[:-1]
         return bool(folders) and (folders[-1] in truth_folders or tuple(folders[:-1]) in beside_folders)

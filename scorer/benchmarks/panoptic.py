@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -112,8 +113,12 @@ class Panoptic(Benchmark, frozen=True, kw_only=True, dict=True):
             found = listed.get(name, [])
             if len(found) > 1:  # an id of the truth's own type wins
                 found = [i for i in found if isinstance(i.image_id, str) == self.ids_are_text] or found
-            if len(found) == 1:
+            if len(found) == 1 and found[0].file_name and found[0].segments_info is not None:
                 images[name] = found[0]
+            elif len(found) == 1:
+                problems.append(
+                    Problem("bad-json", "needs both file_name and segments_info", file.name, name)
+                )
             elif found:
                 problems.append(
                     Problem("repeated-image", "this image_id is listed twice. Keep one", file.name, name)
@@ -149,8 +154,9 @@ class Panoptic(Benchmark, frozen=True, kw_only=True, dict=True):
         predicted = self._read(prediction, blobs, image.runs.size)
         colours = pictures.distinct_colours(count)
         for index, category in enumerate(self.categories):
-            if category.color and len(category.color) == 3:
-                colours[index] = "#" + bytes(part % 256 for part in category.color).hex()
+            with suppress(TypeError, ValueError):  # a colour that is not three bytes is not used
+                red, green, blue = category.color
+                colours[index] = "#" + bytes([red, green, blue]).hex()
         panels, layers = [], []
         for title, (runs, segments) in ("Truth", image), ("Prediction", predicted):
             places = np.where(
@@ -187,7 +193,7 @@ class Panoptic(Benchmark, frozen=True, kw_only=True, dict=True):
         return {name: float if name == "iou_sum" else int for name in panoptic.FIELDS}
 
     def summarise(self, totals: Floats) -> list[Figure]:
-        return panoptic.summarise(totals, self.classes, np.array([c.isthing for c in self.categories]))
+        return panoptic.summarise(totals, self.classes, np.array([c.isthing for c in self.categories], bool))
 
     def slices(self, sample: str) -> dict[str, str]:
         return {"drive": found[1]} if (found := IDD_IMAGE.match(sample)) else {}

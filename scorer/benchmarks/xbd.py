@@ -93,15 +93,14 @@ class Xbd(Benchmark, frozen=True, kw_only=True, dict=True):
         self, samples: Sequence[Sample], tree: Tree
     ) -> tuple[dict[str, list[coco_results.Detection]] | None, list[Problem]]:
         tiles, masks = {sample.name for sample in samples}, self.object_iou == "mask"
-        has_masks = bool(tree.ending(".png"))
-        listings = tree.ending(".json") or ([] if has_masks else tree.ending(".csv"))
+        listings = tree.ending(".json") + tree.ending(".csv")
         if listings and not self.has_labels:
             message = "cannot be scored, as the truth has no labels/ to take objects from. Only masks can"
             return None, [Problem("no-labels", message, listings[0].name, severity="warning")]
 
         def read(file: File, data: Bytes) -> Detections | None:
             if file.name.lower().endswith(".csv"):
-                return read_answers(data, samples, self.subset, self.limits)
+                return read_answers(data, samples, self.limits, is_alone=len(tree.files) == 1)
             return coco_results.read_results(data, tiles, self.subset, masks)
 
         results, problems = {}, []
@@ -111,7 +110,7 @@ class Xbd(Benchmark, frozen=True, kw_only=True, dict=True):
                     results[file.name] = found.by_tile
                     problems += Refusal(*found.problems).located(file=file.name)
                 else:
-                    message = "holds no COCO results or annotations, so it is not used"
+                    message = "holds neither COCO results nor uid and class columns, so it is not used"
                     problems.append(Problem("unused-file", message, file.name, severity="warning"))
             except Refusal as refused:
                 results[file.name] = {}
@@ -143,9 +142,7 @@ class Xbd(Benchmark, frozen=True, kw_only=True, dict=True):
         return Objects(
             np.array([building.box for building in buildings], np.float64).reshape(-1, 4),
             np.array([building.level for building in buildings], np.int64),
-            shapes=Shapes.of_patches(list(map(patch, buildings)), SIDE)
-            if self.object_iou == "mask"
-            else None,
+            shapes=Shapes.of_patches(map(patch, buildings), SIDE) if self.object_iou == "mask" else None,
         )
 
     def read_masks(self, blobs: list[Blob]) -> RunMap:

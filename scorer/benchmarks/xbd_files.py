@@ -69,7 +69,11 @@ def find_masks(
     """For each tile its localization and damage masks; none at all if they are `optional` and absent."""
     found = predicted_masks(tree)
     if optional and not found:
-        return [[] for _ in tiles], []
+        message = f"is not named like {_mask_name(tiles[0], True, 'prediction')}, so no mask is scored"
+        strays = [
+            Problem("unused-file", message, f.name, severity="warning") for f in tree.ending(".png")[:1]
+        ]
+        return [[] for _ in tiles], strays
     wanted = [
         Wanted(tile, _mask_name(tile, is_post, "prediction"), found.get((tile, is_post), []))
         for tile in tiles

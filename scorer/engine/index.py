@@ -55,7 +55,7 @@ def index(job: Job, wishes: Wishes, submission: Submission) -> Index | Entry:
 def _index(job: Job, wishes: Wishes, submission: Submission) -> Index | Entry:
     listing = list_source(submission.source, job.out.uri)
     salt = "" if listing.is_versioned else uuid.uuid4().hex
-    version = digest((job.version, listing.version, salt))
+    version = digest((job.version, listing.version, salt, wishes.with_report))
     stored = load_sheets(job.out, submission.name)
     for sheet in stored.values():
         if sheet and sheet.version == version:

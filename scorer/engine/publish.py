@@ -24,6 +24,8 @@ REPORT = "report.html"
 def publish(results: Results, out: Folder, with_report: bool = True, pictured: Sequence[str] = ()) -> None:
     if with_report:
         out.write(REPORT, report.render(results, report.load_pictures(out, results, pictured)))
+    else:
+        out.remove([REPORT])
     for name, data in results.files().items():
         out.write(name, data)
 

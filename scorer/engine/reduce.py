@@ -49,6 +49,8 @@ def _reduce(job: Job, wishes: Wishes, index: Index) -> Entry:
         counters = job.benchmark.counters(sheet.tallies)
         if wishes.with_report:
             _draw_worst(job, index, counters)
+        else:
+            job.out.remove([pictures_of(submission.name)])
     sheet = sheet._replace(version=index.version, findings=findings)
     return conclude(job, wishes, submission, index.listed, sheet, stored, counters)
 
@@ -70,8 +72,8 @@ def _draw_worst(job: Job, index: Index, counters: Floats) -> None:
     without_each = benchmark.summarise(counters.sum(axis=0) - counters)
     metric = next((m for m in benchmark.headline if pick(without_each, m) is not None), "")
     gains = pick(without_each, metric)
-    if gains is None:
-        return
+    if gains is None:  # without its only sample, there is no score
+        gains = np.zeros(len(counters))
     worst = np.argsort(gains if benchmark.lower_is_better(metric) else -gains, kind="stable")
     positions = worst[:PICTURED_SAMPLES].tolist()
     predictions = [index.predictions[position] for position in positions]

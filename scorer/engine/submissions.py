@@ -49,7 +49,10 @@ def _name(path: list[str], detail: int) -> str:
 
 
 def children(path: str, benchmark: Benchmark, skip: Sequence[str]) -> tuple[list[Source], list[str]]:
-    """The submissions in a folder, and the names of the files that are none."""
+    """The submissions in a folder, and the names of the files that are none.
+
+    `skip` are the truth and the output: whatever holds one of them is no submission.
+    """
     uri = absolute(path)
     store = store_for(uri)
     if (root := store.stat(uri)) is None:
@@ -59,7 +62,7 @@ def children(path: str, benchmark: Benchmark, skip: Sequence[str]) -> tuple[list
     entries = [
         e for e in sorted(store.children(uri)) if not is_litter(f"{e.name}/" if e.is_folder else e.name)
     ]
-    entries = [entry for entry in entries if f"{uri}/{entry.name}" not in skip]
+    entries = [e for e in entries if not any(f"{own}/".startswith(f"{uri}/{e.name}/") for own in skip)]
     folders = {entry.name for entry in entries if entry.is_folder}
     names, passed_over = list[str](), list[str]()
     for entry in entries:

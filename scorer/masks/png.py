@@ -63,9 +63,14 @@ def decode(data: Bytes, limits: Limits, size: Size | None = None) -> Png:
     pixel_bits = bits * CHANNELS[colour]
     rows = _inflate(stream, _filtered_length(width, height, pixel_bits, interlaced))
     try:
-        runs = _by_pillow(data) if interlaced else _by_kernel(rows, width, height, bits, colour)
+        runs = (
+            _by_pillow(data, limits.runs)
+            if interlaced
+            else _by_kernel(rows, width, height, bits, colour, limits.runs)
+        )
     except (OSError, SyntaxError, ValueError, struct.error) as error:
         raise _damaged(str(error)) from None
+    limits.enforce("runs", len(runs.ends), "runs of equal pixels or more")
     return Png(runs, colour in (RGB, RGBA), palette if colour == PALETTE else b"")
 
 
@@ -121,12 +126,14 @@ def _inflate(stream: Bytes, length: int) -> bytearray:
     return rows
 
 
-def _by_kernel(rows: bytearray, width: int, height: int, bits: int, colour: int) -> RunMap:
+def _by_kernel(rows: bytearray, width: int, height: int, bits: int, colour: int, most: int) -> RunMap:
     filtered = np.frombuffer(rows, np.uint8)
     if bits < 8:
-        packed = unfilter(filtered, len(rows) // height - 1, height, 1)
-        return RunMap(width, height, *unpack(*packed, width, bits))
-    ends, values, starts = unfilter(filtered, width, height, bits * CHANNELS[colour] // 8)
+        packed = unfilter(filtered, len(rows) // height - 1, height, 1, most)
+        return RunMap(
+            width, height, *(packed if len(packed[0]) > most else unpack(*packed, width, bits, most))
+        )
+    ends, values, starts = unfilter(filtered, width, height, bits * CHANNELS[colour] // 8, most)
     if bits == 16:
         values = (values >> 8) | ((values & 255) << 8)
     elif colour in (GREY_ALPHA, RGBA):
@@ -134,13 +141,13 @@ def _by_kernel(rows: bytearray, width: int, height: int, bits: int, colour: int)
     return RunMap(width, height, ends, values, starts)
 
 
-def _by_pillow(data: Bytes) -> RunMap:
+def _by_pillow(data: Bytes, most: int) -> RunMap:
     from PIL.PngImagePlugin import PngImageFile  # not Image.open, which has its own pixel limit
 
     pixels = np.asarray(PngImageFile(io.BytesIO(data)))
     if pixels.dtype == bool:
         pixels = pixels.astype(np.uint8)
-    return from_array(pixels if pixels.ndim == 2 else pack_colours(pixels))
+    return from_array(pixels if pixels.ndim == 2 else pack_colours(pixels), most)
 
 
 def pack_colours(pixels: np.ndarray) -> np.ndarray:

@@ -39,12 +39,15 @@ def uniform(size: Size, value: int) -> RunMap:
     return RunMap(width, height, rows[1:] * width, np.full(height, value, np.int32), rows)
 
 
-def from_array(pixels: Array) -> RunMap:
-    """The runs of a 2-D array of booleans, or of integers that fit 32 bits."""
+def from_array(pixels: Array, most: int = 2**31) -> RunMap:
+    """The runs of a 2-D array of booleans, or of integers that fit 32 bits.
+
+    Past `most` runs it stops early, and only their number means anything.
+    """
     height, width = pixels.shape
     flat = np.ascontiguousarray(pixels).reshape(-1).view(f"u{pixels.itemsize}")
     flat.flags.writeable = False  # one compiled kernel then serves read-only input too
-    ends, rows = _find_ends(flat, width, height)
+    ends, rows = _find_ends(flat, width, height, most)
     values = flat[ends - 1].view(pixels.dtype)
     if not np.can_cast(values.dtype, np.int32) and not -(2**31) <= values.min() <= values.max() < 2**31:
         raise OverflowError("labels must fit 32 bits")
@@ -63,7 +66,7 @@ def with_room(array: Array, used: int, needed: int) -> Array:
 
 
 @kernel
-def _find_ends(pixels: Array, width: int, height: int) -> tuple[Array, Array]:
+def _find_ends(pixels: Array, width: int, height: int, most: int) -> tuple[Array, Array]:
     ends = np.empty(32 * height + width, np.int32)
     rows = np.zeros(height + 1, np.int32)
     n = 0
@@ -88,4 +91,6 @@ def _find_ends(pixels: Array, width: int, height: int) -> tuple[Array, Array]:
         ends[n] = stop
         n += 1
         rows[y + 1] = n
+        if n > most:
+            break
     return ends[:n], rows

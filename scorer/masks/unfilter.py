@@ -55,10 +55,11 @@ def _first_bytes(pixels: int, depth: int) -> int:
 
 
 @kernel
-def unfilter(data: Array, width: int, height: int, depth: int) -> tuple[Array, Array, Array]:
+def unfilter(data: Array, width: int, height: int, depth: int, most: int) -> tuple[Array, Array, Array]:
     """The ends, values and rows of `height` filtered rows of `width` pixels of `depth` bytes.
 
     `data` must be exactly that long. An unknown filter type raises ValueError.
+    Past `most` runs it stops early, and only their number means anything.
     """
     stride = width * depth + 1
     per_block = BLOCK // depth
@@ -114,13 +115,15 @@ def unfilter(data: Array, width: int, height: int, depth: int) -> tuple[Array, A
                     opening = 0
             changes[at(block)] = opened
         rows[y + 1] = n
+        if n > most:
+            break
     ends[n] = width * height
     return ends[1 : n + 1], values[1 : n + 1].view(np.int32), rows
 
 
 @kernel
 def unpack(
-    byte_ends: Array, bytes_: Array, byte_rows: Array, width: int, bits: int
+    byte_ends: Array, bytes_: Array, byte_rows: Array, width: int, bits: int, most: int
 ) -> tuple[Array, Array, Array]:
     """Runs of bytes that each hold several pixels of `bits` bits, as runs of pixels."""
     per_byte, mask = 8 // bits, (1 << bits) - 1
@@ -143,4 +146,6 @@ def unpack(
                 ends[n - 1] = y * width + x
                 values[n - 1] = last = value
         rows[y + 1] = n
+        if n > most:
+            break
     return ends[:n], values[:n], rows

@@ -1,6 +1,6 @@
 """Which masks overlap. Masks may cover each other, so they are held as spans, not as one map."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +23,7 @@ class Shapes(NamedTuple):
         return cls((runs.ends - runs.lengths)[kept], runs.ends[kept], owners[kept].astype(np.int64))
 
     @classmethod
-    def of_patches(cls, patches: Sequence[tuple[int, int, Array]], width: int) -> "Shapes":
+    def of_patches(cls, patches: Iterable[tuple[int, int, Array]], width: int) -> "Shapes":
         """Each patch is the left, top and mask of one shape in an image `width` wide."""
         spans = [np.empty((3, 0), np.int64)]
         for owner, (left, top, mask) in enumerate(patches):

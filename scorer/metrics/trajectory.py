@@ -49,11 +49,11 @@ def fit(estimate: Floats, route: Route) -> Floats:
     """The estimate under the rotation, scale and shift that bring it nearest (Umeyama, 1991)."""
     from scipy.spatial.transform import Rotation
 
-    if (estimate == estimate[0]).all():
-        message = "never moves, so it cannot be fitted to the route. Give the position at each time"
-        raise refusal("stationary", message)
     x = np.ldexp(estimate, -np.frexp(np.abs(estimate).max())[1])  # any unit, without overflow
     x -= x[0]  # first, so that a far origin costs no digits
+    if not x.any():
+        message = "never moves, so it cannot be fitted to the route. Give the position at each time"
+        raise refusal("stationary", message)
     x -= x.mean(axis=0)
     x /= np.abs(x).max()
     # Aligning the axes with the covariance is aligning all the points, at less cost.

@@ -26,7 +26,7 @@ def blend(background: Array, source: Array, left: int, top: int, mask: Array) ->
     """A copy of `background` with the masked part of `source` blended in."""
     import cv2
 
-    (height, width), whole = mask.shape, np.zeros(background.shape[:2], np.uint8)
+    (height, width), whole = mask.shape, np.zeros_like(background[..., 0])
     whole[top : top + height, left : left + width] = 255 * mask
     (rows, above), (columns, beside) = map(_window, (top, left), mask.shape, whole.shape)
     window = np.ix_(rows, columns)

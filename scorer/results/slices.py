@@ -142,7 +142,8 @@ def _refuse_near_twins(columns: Columns) -> None:
     for name, values in columns.items():
         by_fold: dict[str, str] = {}
         for value in sorted(set(filter(None, values))):
-            if (twin := by_fold.setdefault(value.casefold(), value)) != value:
+            folded = unicodedata.normalize("NFKC", value).casefold().strip(".,;\0")
+            if (twin := by_fold.setdefault(folded, value)) != value:
                 raise refusal(
                     "bad-slices", f"column {name} has both {twin!r} and {value!r}. Use one spelling"
                 )

@@ -1,5 +1,6 @@
 """Local disks, through `os`: fsspec gives no nanosecond times and no atomic writes."""
 
+import errno
 import os
 import shutil
 import stat
@@ -20,13 +21,15 @@ def _stamp(status: os.stat_result) -> str:
 
 
 def _entries(folder: str, prefix: str = "") -> Iterator[tuple[Entry, os.stat_result]]:
-    """Files and folders, links followed. Devices, pipes and dangling links are passed over."""
+    """Files and folders, links followed. Devices, pipes and links to nothing are passed over."""
     with os.scandir(folder) as listing:
         for child in listing:
             try:
                 status = child.stat()
-            except FileNotFoundError:
-                continue
+            except OSError as error:
+                if error.errno in (errno.ENOENT, errno.ELOOP, errno.ENOTDIR):
+                    continue
+                raise
             is_folder = stat.S_ISDIR(status.st_mode)
             if is_folder or stat.S_ISREG(status.st_mode):
                 yield Entry(prefix + child.name, status.st_size, _stamp(status), is_folder), status

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice, zip_longest
+from math import ceil
 
 import numpy as np
 import pyarrow as pa
@@ -16,12 +17,12 @@ import pyarrow.csv
 from scorer.arrays import Array, Floats
 from scorer.limits import Limits
 from scorer.masks.png import Bytes
-from scorer.problems import refusal, some
+from scorer.problems import Refusal, refusal, some
 from scorer.storage.text import to_text
 
 DELIMITERS = ",;\t|"
 HEADER_LINES, HEADER_CHARACTERS = 50, 1 << 16  # how far the header is looked for
-MOST_COLUMNS = 1000
+COLUMNS_IN_A_ROW = 16  # for the limit
 
 # Each is a whole way of writing numbers: its pattern, and what turns it into Python's.
 NOTATIONS = (
@@ -35,6 +36,7 @@ TYPOGRAPHY = str.maketrans("\u2212", "-", "\u00a0\u202f")
 class Table:
     columns: dict[str, pa.StringArray]  # by lower-case name; cells are stripped
     lines: Array  # the line of each row in the file
+    delimiter: str
 
     def texts(self, name: str) -> list[str]:
         cells: list[str] = self.columns[name].to_pylist()
@@ -43,9 +45,12 @@ class Table:
     def numbers(self, names: Sequence[str]) -> Floats:
         """The named columns as finite numbers, a row for each row."""
         cells = pa.concat_arrays([self.columns[name] for name in names])
+        if self.delimiter == ";":  # where a point may well group thousands
+            self._refuse_thousands(cells, names, ".")
         try:
             values = np.array(cells.cast(pa.float64()))
         except pa.ArrowInvalid:
+            self._refuse_thousands(cells, names, ",")
             values = np.array([_number(cell) for cell in self._in_python_notation(cells, names)])
         if len(bad := np.flatnonzero(~np.isfinite(values))):
             others = f" (nor are {len(bad) - 1:,} more)" if len(bad) > 1 else ""
@@ -53,17 +58,26 @@ class Table:
             raise refusal("bad-number", f"{message}. Every row needs one in each of {some(names)}")
         return values.reshape(len(names), -1).T
 
+    def _refuse_thousands(self, cells: pa.StringArray, names: Sequence[str], mark: str) -> None:
+        """If every marked cell looks like 1,335, nothing tells which it is."""
+        marked = pc.match_substring(cells, mark)
+        if pc.all(
+            pc.match_substring_regex(cells.filter(marked), rf"^[+-]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+$"),
+            min_count=1,
+        ).as_py():
+            raise self._two_ways(names, pc.index(marked, True).as_py(), "the mark may group thousands")
+
+    def _two_ways(self, names: Sequence[str], position: int, why: str) -> Refusal:
+        message = f"{self._quote(names, position)}: {why}, so this could be read in two ways"
+        return refusal("bad-number", f"{message}. Use one decimal mark and no thousands separators")
+
     def _in_python_notation(self, cells: pa.StringArray, names: Sequence[str]) -> list[str]:
         plain = [cell.translate(TYPOGRAPHY) for cell in cells.to_pylist()]
         for pattern, translation in NOTATIONS:
             if all(map(pattern.fullmatch, plain)):
                 return [cell.translate(translation) for cell in plain]
         odd = next(position for position, cell in enumerate(plain) if "," in cell)
-        message = (
-            f"{self._quote(names, odd)}: the file mixes commas and points, so this could be "
-            "read in two ways. Use one decimal mark and no thousands separators"
-        )
-        raise refusal("bad-number", message)
+        raise self._two_ways(names, odd, "the file mixes commas and points")
 
     def _quote(self, names: Sequence[str], position: int) -> str:
         column, row = divmod(position, len(self.lines))
@@ -82,10 +96,12 @@ def read_table(data: Bytes, required: Sequence[str], limits: Limits) -> Table:
     if data[:4] in (b"PK\3\4", b"\xd0\xcf\x11\xe0"):
         raise refusal("bad-csv", "is a workbook, not a CSV file. Export it as CSV")
     text = to_text(data)
-    if len(text) > limits.csv_rows:
-        limits.enforce("csv_rows", max(text.count("\n"), text.count("\r")), "rows")
     try:
         delimiter, header_line, names = _find_header(text[:HEADER_CHARACTERS], required)
+        weight = ceil(len(names) / COLUMNS_IN_A_ROW)
+        if weight * len(text) > limits.csv_rows:
+            what = "rows" if weight == 1 else f"rows, counting every {COLUMNS_IN_A_ROW} columns as one"
+            limits.enforce("csv_rows", weight * max(text.count("\n"), text.count("\r")), what)
         cells = [
             pc.utf8_trim_whitespace(column) for column in _split(text, delimiter, header_line, len(names))
         ]
@@ -97,7 +113,7 @@ def read_table(data: Bytes, required: Sequence[str], limits: Limits) -> Table:
     if len(filled) < len(cells[0]):
         cells = [column.take(filled) for column in cells]
     columns = {name: column for name, column in zip(names, cells, strict=True) if name}
-    return Table(columns, filled + header_line + 1)
+    return Table(columns, filled + header_line + 1, delimiter)
 
 
 def _rows(text: str, delimiter: str) -> Iterator[list[str]]:
@@ -109,7 +125,7 @@ def _find_header(text: str, required: Sequence[str]) -> tuple[str, int, list[str
     nearest: list[str] = []
     for delimiter in DELIMITERS:
         for line, row in enumerate(islice(_rows(text, delimiter), HEADER_LINES), 1):
-            names = [cell.strip().lstrip("#\ufeff ").lower() for cell in row[:MOST_COLUMNS]]
+            names = [cell.strip().lstrip("#\ufeff ").lower() for cell in row]
             if set(required) <= set(names):
                 return delimiter, line, names
             nearest = max(nearest, names, key=lambda found: len(set(required) & set(found)))

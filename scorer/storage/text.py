@@ -14,6 +14,7 @@ from scorer.storage.store import absolute, store_for
 T = TypeVar("T")
 
 UNREADABLE = "\ufffd"
+HALF_A_CHARACTER = re.compile(r"(?i)(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..")  # a lone surrogate
 FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@\uff1d\uff0b\uff0d\uff20])")
 
 
@@ -46,7 +47,8 @@ def parse_json(data: Bytes, shape: type[T], what: str) -> T:
             raise
         except (msgspec.DecodeError, UnicodeError):
             # The slower parser takes NaN, which Python writes, and says on which line it stops.
-            return msgspec.convert(json.loads(to_text(data)), shape, strict=False)
+            text = HALF_A_CHARACTER.sub(lambda found: found[1] or UNREADABLE, to_text(data))
+            return msgspec.convert(json.loads(text), shape, strict=False)
     except msgspec.ValidationError as error:
         raise refusal("bad-json", f"is not {what}: {error}") from None
     except (ValueError, RecursionError) as error:

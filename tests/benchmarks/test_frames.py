@@ -47,3 +47,9 @@ def test_a_wildcard_takes_the_longest_frame_and_splits_no_number(tmp_path):
 def test_truth_of_two_splits_is_refused(tmp_path):
     with pytest.raises(scorer.ScorerError, match="more than one split: train, val"):
         entry_of(tmp_path, "idd-semantic", {f"train/7/x{SUFFIX}": A, f"val/8/y{SUFFIX}": A}, {})
+
+
+def test_frames_of_other_drives_are_not_taken_for_the_truths(tmp_path):
+    truth = {f"1/a{SUFFIX}": A, f"2/b{SUFFIX}": B}
+    assert entry_of(tmp_path, "idd-semantic", truth, {"77/a.png": A, "88/b.png": B}).status == "invalid"
+    assert entry_of(tmp_path, "idd-semantic", truth, {"2024/a.png": A, "2024/b.png": B}).status == "scored"

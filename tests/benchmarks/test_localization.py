@@ -49,6 +49,7 @@ def test_the_same_times_may_be_spelled_otherwise(tmp_path):
         ),
         (table("tx,ty,tz", "0,0,0", "inf,0,0"), ["bad-number", "row-count"], "line 3, tx is 'inf'"),
         (table("tx,ty,tz", *["1,2,3"] * 3), ["stationary"], "never moves"),
+        (table("tx,ty,tz", *(f"1e300,{n}e-300,0" for n in range(3))), ["stationary"], "never moves"),
         (table("tx,ty,tz"), ["row-count"], "has 0 rows"),
     ],
 )

@@ -77,6 +77,13 @@ def test_refusals(tmp_path, image, expected, words):
     assert re.search(words, said(entry))
 
 
+def test_whole_numbers_may_have_a_point(tmp_path):
+    side = panoptic_side({7: ([[5, 6]], [(5, CAR, 0), (6, CAR, 1)])})
+    pointed = side | {"val.json": re.sub(r"(: \d+)", r"\1.0", side["val.json"])}
+    figures = entry_of(tmp_path, "coco-panoptic", pointed, side).figures()
+    assert (figures["pq_things"], figures["tp/car"]) == (1, 1)
+
+
 def test_a_repeated_image_is_refused(tmp_path):
     prediction = panoptic_side(ONE_CAR)
     prediction["val.json"] = json.dumps(
@@ -133,3 +140,20 @@ def test_pq_compute_has_panopticapis_result(tmp_path):
     }
     with pytest.raises(scorer.ScorerError, match=r"0\.png \(sample 7\): is missing"):
         scorer.pq_compute(tmp_path / "val.json", tmp_path / "val.json", pred_folder=tmp_path / "nowhere")
+
+
+def test_what_is_not_used_is_not_checked(tmp_path):
+    truth = panoptic_side(ONE_CAR, [{"id": CAR, "isthing": 1, "color": [0.1, 0.2, 0.3]}])
+    prediction = truth | {
+        "val.json": truth["val.json"].replace('"annotations": [', '"annotations": [{"image_id": 2}, ')
+    }
+    assert entry_of(tmp_path, "coco-panoptic", truth, prediction).figures()["pq"] == 1
+
+
+def test_one_png_never_stands_for_two_images(tmp_path):
+    truth = panoptic_side(ONE_CAR | {8: ONE_CAR[7]})
+    listing = truth["val.json"].replace("0.png", "a/x.png").replace("1.png", "b/x.png")
+    prediction = {"val.json": listing, "val/x.png": truth["val/0.png"]}
+    assert "missing-file" in codes(entry_of(tmp_path, "coco-panoptic", truth, prediction))
+    nested = {"val.json": listing, "pngs/a/x.png": truth["val/0.png"], "pngs/b/x.png": truth["val/0.png"]}
+    assert entry_of(tmp_path, "coco-panoptic", truth, nested).figures()["pq"] == 1

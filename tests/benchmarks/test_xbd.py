@@ -90,7 +90,7 @@ def test_coco_results_may_give_a_box_a_polygon_or_a_run_length_mask(tmp_path):
     pixels[50:59, 50:59] = 1
     rle = {"size": [1024, 1024], "counts": coco_mask.encode(pixels)["counts"].decode()}
     for entry in (
-        {"bbox": [50, 50, 9, 9]},
+        {"bbox": [50, 50, 9, 9], "segmentation": {}},
         {"segmentation": [[50, 50, 59, 50, 59, 59, 50, 59]]},
         {"segmentation": rle},
     ):
@@ -108,6 +108,9 @@ def test_coco_results_may_give_a_box_a_polygon_or_a_run_length_mask(tmp_path):
         ({"bbox": [0, 0, 1, 1], "score": float("inf")}, "inf"),
         ({"segmentation": {"size": [1024, 1024], "counts": "ooooooooo"}}, "run-length"),
         ({"segmentation": [[0, 0, 1e9, 0, 0, 1e9]]}, "far outside"),
+        ({"segmentation": {"size": [1024, 1024], "counts": "55"}}, "run-length"),
+        ({"segmentation": [1, 2, 3]}, "neither polygons nor counts"),
+        ({"image_id": "caf\udce9", "bbox": [0, 0, 1, 1]}, "the tile caf"),
         ({}, "lacks"),
     ],
 )
@@ -160,3 +163,11 @@ def test_bad_labels_stop_the_run(tmp_path, old, new, words):
         entry_of(
             tmp_path, "xview2", {name: text.replace(old, new) for name, text in TRUTH.items()}, xbd_masks([])
         )
+
+
+def test_answers_count_whatever_lies_beside_them(tmp_path):
+    answers = {"a.csv": "uid,class\nu0,1\nu1,4", "log.csv": "epoch,loss", "about.json": "{}"}
+    for others, unused in (xbd_masks([]), 2), ({"plot.png": b""}, 3):
+        entry = entry_of(tmp_path, "xview2", TRUTH, answers | others)
+        assert entry.figures()["object_f1/destroyed"] == 1
+        assert [(kind.code, kind.total) for kind in entry.problems.kinds] == [("unused-file", unused)]

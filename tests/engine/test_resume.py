@@ -87,6 +87,15 @@ def test_a_submission_that_turns_invalid_loses_its_score_and_a_mended_one_gains_
     assert_as_if_fresh(streets, "careful")
 
 
+def test_a_run_without_a_report_leaves_no_stale_one(streets):
+    run(streets, "careful")
+    put(streets / "submissions/careful", read_files(streets / "submissions/hasty"))
+    run(streets, "careful", report=False)
+    assert not (streets / "out/report.html").exists()
+    assert [run(streets, "careful", out=out)[1] for out in ("out", "fresh")] == [0, FRAMES]
+    assert (streets / "out/report.html").read_bytes() == (streets / "fresh/report.html").read_bytes()
+
+
 def test_other_settings_or_rules_score_again(streets, monkeypatch):
     run(streets, "careful")
     assert run(streets, "careful", rank_by="fw_iou")[1] == 0

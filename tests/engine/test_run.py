@@ -147,3 +147,11 @@ def test_bombs_are_refused_under_a_memory_cap_while_the_others_are_scored(tmp_pa
     assert done.returncode == 1, done.stderr
     assert "limit 'pixels'" in done.stdout and "53,687,091,200 bytes when unpacked" in done.stdout
     assert pq.read_table(tmp_path / "out/leaderboard.parquet")["miou"].to_pylist() == [1, None, None]
+
+
+def test_the_truth_and_the_output_are_never_taken_for_submissions(tmp_path):
+    put(tmp_path, {"own.toml": TOML, "gtFine/val/1.png": ONE["1.png"], "team/1.png": ONE["1.png"]})
+    for _ in range(2):
+        places = {"submissions": tmp_path, "out": tmp_path / "runs/first"}
+        results = scorer.score(tmp_path / "own.toml", tmp_path / "gtFine/val", **places)
+        assert [entry.name for entry in results.entries] == ["team"]

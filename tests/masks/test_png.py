@@ -94,3 +94,12 @@ def test_mangled_files_give_the_right_labels_or_a_refusal(tmp_path):
     assert done.returncode == 0, done.stderr
     outcomes = ast.literal_eval(done.stdout)
     assert len(outcomes) == 4 and min(outcomes.values()) > 200
+
+
+@pytest.mark.parametrize("save", [png, interlaced_png, lambda pixels: png(pixels, bool)])
+def test_runs_are_limited(save):
+    board = save((np.indices((64, 64)).sum(axis=0) % 2).astype(np.uint8))
+    assert len(decode(board, Limits(runs=4096)).runs.ends) == 4096
+    for most in 10, 4095:
+        with pytest.raises(Refusal, match="limit 'runs'"):
+            decode(board, Limits(runs=most))

@@ -68,7 +68,9 @@ def test_an_installed_package_submits_to_a_stock_cluster(wheel, tmp_path, street
     ports = f"--port={free_port()}", f"--dashboard-port={dashboard}", "--dashboard-agent-listen-port=0"
     start = ["ray", "start", "--head", "--block", "--num-cpus=2", *ports]
     options = {"env": stock, "cwd": temp, "stdout": subprocess.PIPE, "text": True, "start_new_session": True}
-    with subprocess.Popen(start, **options | {"env": stock | {"PYTHONUNBUFFERED": "1", "RAY_TMPDIR": temp}}) as head:
+    with subprocess.Popen(
+        start, **options | {"env": stock | {"PYTHONUNBUFFERED": "1", "RAY_TMPDIR": temp}}
+    ) as head:
         try:
             assert any("Ray runtime started" in line for line in head.stdout)
             places = "--gt=gt", "--pred=submissions/careful", "--slices=slices.csv", "--out=out"

@@ -87,6 +87,7 @@ def test_samples_may_be_named_by_frame_or_file(streets):
         ("sample,split\n000000,a\n0/000000,b", "line 3 lists 0/000000 again"),
         ("sample,split\n000000,public\n000001,Public", "both 'Public' and 'public'"),
         ("sample,split\n000000,grün".encode("cp1252"), "not UTF-8"),
+        ("sample,split\n000000,public\n000001,public.", "both 'public' and 'public.'"),
         ("sample\n000000", "no column beside sample"),
     ],
 )

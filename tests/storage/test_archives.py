@@ -100,6 +100,7 @@ def test_links_in_a_folder_are_followed_but_not_in_circles(tmp_path):
     (tmp_path / "top").mkdir()
     (tmp_path / "top/a").symlink_to(tmp_path / "real/a")
     (tmp_path / "real/a/back").symlink_to(tmp_path / "top")
+    (tmp_path / "top/itself").symlink_to("itself")
     (tmp_path / "top/dangling").symlink_to(tmp_path / "nothing")
     assert list(contents(tmp_path / "top")) == ["a/1.png", "a/2.png"]
 

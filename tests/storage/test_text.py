@@ -45,8 +45,12 @@ def test_tables_as_people_save_them(data):
         ("x,y\n1,2\n3\n", "line 3, y is '', not a finite"),
         ("x,y\n1,5,2,5\n", "line 2 has 4 cells under 2"),
         ("x;y\n1,234;0.5\n", "line 2, x is '1,234'.* two ways"),
+        ('x,y\n445,"1,335"\n', "line 2, y is '1,335'.* two ways"),
+        ("x;y\n445;1.335\n", "line 2, y is '1.335'.* two ways"),
+        ("x,y" + ",z" * 1600 + "\n" * 20_000, "csv_rows"),
         (b"PK\3\4", "workbook"),
     ],
+    ids=range(12),
 )
 def test_what_cannot_be_read_is_explained(data, words):
     with pytest.raises(Refusal, match=words):
