@@ -20,6 +20,7 @@ from ray_jobs.connection import connected
 from ray_jobs.probe import complaints
 from scorer import __version__
 from scorer.engine.executor import Executor, Lost, Task, outcome_of
+from scorer.engine.index import index
 from scorer.problems import ScorerError
 from scorer.storage.store import is_local
 
@@ -27,6 +28,7 @@ T = TypeVar("T")
 
 # A task is late after this many times the slowest recent one of its kind, within these seconds.
 LATE_FACTOR, SOONEST_LATE, LATE_IF_FIRST = 3, 8.0, 45.0
+LATE_IF_INDEXING = 120.0  # which copies a whole tar, however quickly zips were listed
 MOST_COPIES = 4
 LOOK_EVERY = 1.0
 PROBE_TIMEOUT = 30.0
@@ -149,6 +151,7 @@ class RayExecutor(Executor):
         self._looked = now
         self._count_workers()
         usual = {kind: max(SOONEST_LATE, LATE_FACTOR * max(times)) for kind, times in self._durations.items()}
+        usual[index] = max(usual.get(index, 0), LATE_IF_INDEXING)
         for task, flight in self._flights.items() if self._last_heard_from else ():
             patience = usual.get(task.function, LATE_IF_FIRST) * (2**flight.launches - 1)
             if now - flight.started > patience and flight.launches < MOST_COPIES:

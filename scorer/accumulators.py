@@ -42,7 +42,7 @@ class _Accumulator:
         merged = copy.copy(self)
         for other in others:
             if type(other) is not type(self) or other._rules != self._rules:
-                raise ScorerError("only accumulators with the same settings can be merged")
+                raise ScorerError("merge(a, b, ...) takes accumulators with the same settings")
             if other._totals is not None:
                 merged._add(other._totals, other.samples)
         return merged

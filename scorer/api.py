@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -16,10 +16,10 @@ from scorer.engine.executor import Engine, Progress, inline
 from scorer.engine.run import Request, run
 from scorer.engine.submissions import Submission, children, named
 from scorer.engine.truth import Survey
-from scorer.problems import NotScored, ScorerError, some
+from scorer.problems import NotScored, ScorerError, StorageError, refusal, some
 from scorer.results.folder import Folder
 from scorer.results.results import Results
-from scorer.storage.store import absolute
+from scorer.storage.store import absolute, store_for
 from scorer.storage.tree import Source
 
 Path = str | os.PathLike[str]
@@ -50,6 +50,10 @@ def score(
     Without `out`, nothing is kept. Without `report`, there are no intervals and no page.
     A bad submission gets the status `invalid`; whatever stops the whole run raises ScorerError.
     """
+    if not callable(engine):
+        raise ScorerError(f"give engine=ray_jobs.engines.choose_engine({engine!r})")
+    if shard_size is not None and shard_size < 1:
+        raise ScorerError("shard_size must be at least 1")
     if not isinstance(benchmark, Benchmark):
         benchmark = registry.load(os.fspath(benchmark))
     benchmark = registry.configure(
@@ -61,22 +65,13 @@ def score(
             absolute(cleanup.enter_context(tempfile.TemporaryDirectory()) if out is None else out)
         )
         if isinstance(pred, Mapping):
-            entries = [Submission(name, _source(place)) for name, place in pred.items()]
             if submissions is not None:
                 raise ScorerError("name all the submissions, or give a folder of them; not both")
+            entries = [Submission(str(name), _existing(place)) for name, place in pred.items()]
         else:
-            sources = (
-                [_source(pred)] if isinstance(pred, str | os.PathLike | Source) else list(map(_source, pred))
-            )
+            sources = list(map(_existing, [pred] if isinstance(pred, str | os.PathLike | Source) else pred))
             if submissions is not None:
-                skip = [
-                    folder.uri,
-                    *((truth.uri, truth.uri.removesuffix(".json")) if isinstance(truth, Source) else ()),
-                ]
-                found, passed_over = children(os.fspath(submissions), benchmark, skip)
-                sources += found
-                if passed_over and progress:
-                    progress.note(f"Not folders or archives, so not scored: {some(passed_over)}")
+                sources += _children(os.fspath(submissions), benchmark, truth, folder, progress or Progress())
             entries = named(list(dict.fromkeys(sources)))
         slices = None if slices is None else os.fspath(slices)
         request = Request(benchmark, truth, entries, folder, slices, rank_by, shard_size, report)
@@ -85,6 +80,25 @@ def score(
 
 def _source(place: Place) -> Source:
     return place if isinstance(place, Source) else Source.parse(os.fspath(place))
+
+
+def _existing(place: Place) -> Source:
+    """A mistyped path is the caller's fault, and must not replace a leaderboard."""
+    source = _source(place)
+    with suppress(StorageError):  # which fails only this submission, when it is indexed
+        if store_for(source.uri).stat(source.uri) is None:
+            raise refusal("not-found", "does not exist. Check the path", source.uri)
+    return source
+
+
+def _children(
+    path: str, benchmark: Benchmark, truth: Source | Survey, out: Folder, progress: Progress
+) -> list[Source]:
+    own = (truth.uri, truth.uri.removesuffix(".json")) if isinstance(truth, Source) else ()
+    found, passed_over = children(path, benchmark, [out.uri, *own])
+    if passed_over:
+        progress.note(f"Not folders or archives, so not scored: {some(passed_over)}")
+    return found
 
 
 def score_one(benchmark: Path | Benchmark, gt: Place, pred: Place, **options: Any) -> Results:

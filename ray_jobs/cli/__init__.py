@@ -1,10 +1,12 @@
 """The `scorer` command. Its modules import the library only when they run, so help is instant."""
 
 import gc
+import io
 import os
 import signal
 import sys
-from typing import Annotated
+from contextlib import suppress
+from typing import Annotated, Any
 
 import typer
 
@@ -70,13 +72,30 @@ def _scorer(
     """
 
 
+class _Output(io.FileIO):
+    """A reader that leaves early, such as `head`, must neither stop a run nor change its status."""
+
+    @classmethod
+    def text(cls, descriptor: int) -> io.TextIOWrapper:
+        return io.TextIOWrapper(
+            cls(descriptor, "w", closefd=False), errors="backslashreplace", line_buffering=True
+        )
+
+    def write(self, data: Any) -> int:
+        rest = memoryview(data)
+        with suppress(BrokenPipeError):
+            while rest:
+                rest = rest[super().write(rest) or 0 :]
+        return len(data)
+
+
 def main() -> None:
     # Tasks already fill every core, so more threads inside one only compete.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(100_000)  # imports and listings make many objects, and little garbage
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop as cleanly as on Ctrl-C
-    for stream in sys.stdout, sys.stderr:
-        stream.reconfigure(errors="backslashreplace", line_buffering=True)  # type: ignore[union-attr]
+    if sys.stdout is sys.__stdout__:
+        sys.stdout, sys.stderr = _Output.text(1), _Output.text(2)
     try:
         app(prog_name="scorer")
     except Exception as error:

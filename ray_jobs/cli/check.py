@@ -38,10 +38,12 @@ def check(
     from scorer.engine.manifest import read_manifest
     from scorer.problems import visible
     from scorer.results import tables
-    from scorer.storage.store import absolute, store_for
+    from scorer.storage.text import write_given
 
     if bool(gt) == bool(manifest) or (gt and not benchmark) or (manifest and not pred and not submissions):
         raise typer.BadParameter("give BENCHMARK and --gt, or --manifest and --pred")
+    if problems and not (problems.lower().endswith(".parquet") and (pred or submissions)):
+        raise typer.BadParameter("--problems names a .parquet file, and goes with --pred or --submissions")
     if gt and benchmark and not pred and not submissions:
         print(f"The ground truth is sound: {len(inspected(benchmark, gt, rules).samples):,} samples.")
         return
@@ -60,8 +62,11 @@ def check(
     for name in sorted(entry.name for entry in results.entries if entry.status == "scored"):
         print(f"{visible(name)} is valid.")
     if problems:
-        store_for(absolute(problems)).write(
-            absolute(problems), tables.problems(results.entries, results.truth_problems)
+        write_given(
+            problems,
+            tables.problems(results.entries, results.truth_problems),
+            b"severity",
+            "a list of problems",
         )
     show_problems(results, problems)
     raise typer.Exit(0 if results.all_scored else 1)

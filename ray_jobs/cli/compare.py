@@ -28,6 +28,7 @@ def compare(
 
 def _two_entries(out: str, a: str, b: str, asked: str | None) -> None:
     from ray_jobs.cli.console import show_table, span
+    from scorer.metrics.figures import key_name
     from scorer.problems import visible
     from scorer.results.compare import compare_entries
     from scorer.results.stored import StoredRun
@@ -36,7 +37,7 @@ def _two_entries(out: str, a: str, b: str, asked: str | None) -> None:
     metric, figures, chance, movers = compare_entries(stored, a, b, asked)
     benchmark, rows = stored.benchmark, figures.to_pylist()
     summaries = [
-        row for row in rows if row["class"] is None and row["metric"] in (metric, *benchmark.headline)
+        row for row in rows if key_name((row["metric"], row["class"])) in (metric, *benchmark.headline)
     ]
     by_class = [name for name in benchmark.class_headline if name.endswith("f1")] or benchmark.class_headline[
         :1
@@ -45,7 +46,7 @@ def _two_entries(out: str, a: str, b: str, asked: str | None) -> None:
     for chosen in filter(None, (summaries, classes)):
         cells = (
             [
-                "/".join(filter(None, (r["metric"], r["class"]))),
+                key_name((r["metric"], r["class"])),
                 r["a"],
                 r["b"],
                 r["difference"],
@@ -68,15 +69,19 @@ def _two_entries(out: str, a: str, b: str, asked: str | None) -> None:
 
 def _two_runs(first: str, second: str) -> None:
     from ray_jobs.cli.console import show_table
+    from scorer.metrics.figures import key_name
     from scorer.results.compare import compare_runs
     from scorer.results.stored import StoredRun
 
-    runs = StoredRun.open(first), StoredRun.open(second)
+    run = StoredRun.open(first)
+    if second in run.scored:
+        raise typer.BadParameter(f"{second} is an entry, so give a second one to compare it with")
+    runs = run, StoredRun.open(second)
     names = [run.benchmark.name for run in runs]
     rows = [
         [
             r["submission"],
-            "/".join(filter(None, (r["metric"], r["class"]))),
+            key_name((r["metric"], r["class"])),
             r["first"],
             r["second"],
             r["change"],

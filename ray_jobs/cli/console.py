@@ -157,7 +157,7 @@ class ConsoleProgress(Progress):
     def stop(self) -> None:
         if self._bar:
             self._bar.stop()
-        spared = f"; {self._spared:,} needed no work" if self._spared else ""
+        spared = f"; {self._spared:,} were done before, or set aside" if self._spared else ""
         note(f"Read {self._done:,} {self._unit} in {time.monotonic() - self._started:.1f} s{spared}.")
 
     def note(self, text: str) -> None:

@@ -22,7 +22,7 @@ IdType = StrEnum("IdType", {name: name for name in ID_TYPES})  # type: ignore[mi
 
 @dataclass
 class Places:
-    input: Annotated[str, Option(metavar="URI", help="A folder or archive. It is never changed.")]
+    input: Annotated[str, Option(metavar="URI", help="A folder or archive. None of its files is changed.")]
     out: Out
     limit: LimitChanges = None
 

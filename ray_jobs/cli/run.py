@@ -45,7 +45,7 @@ def run(inputs: Inputs, rules: Rules, where: Where) -> None:
       scorer run idd-semantic --gt demo/idd-semantic/gt \\
         --submissions demo/idd-semantic/submissions --out results
     """
-    from ray_jobs.cli.console import ConsoleProgress, finish
+    from ray_jobs.cli.console import ConsoleProgress, finish, note
     from scorer.api import score
 
     results = score(
@@ -61,4 +61,10 @@ def run(inputs: Inputs, rules: Rules, where: Where) -> None:
         progress=ConsoleProgress(),
         **rules.as_keywords(),
     )
+    if (
+        len(results.entries) > 1
+        and inputs.submissions
+        and all(e.status == "invalid" for e in results.entries)
+    ):
+        note("No entry is valid. If that folder is one submission, give it with --pred.")
     finish(results, inputs.out)

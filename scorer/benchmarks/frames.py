@@ -59,10 +59,10 @@ def find_truth(tree: Tree, pattern: str, exclude: Sequence[str]) -> tuple[list[S
     if not by_wrapper and not too_shallow:
         raise no_samples(tree, f"file named like {pattern}")
 
-    shallowest = min(map(len, by_wrapper), default=0)
-    roots = [wrapper for wrapper in by_wrapper if len(wrapper) == shallowest]
+    roots = [()] if () in by_wrapper else list(by_wrapper)
     if len(roots) > 1:
-        message = f"holds more than one split: {some(map('/'.join, roots))}. Point --gt at one of them"
+        places = some(map("/".join, roots))
+        message = f"has files like {pattern} in more than one place: {places}. Point --gt at one split"
         raise refusal("several-splits", message)
     samples = by_wrapper.pop(roots[0]) if roots else too_shallow
     _refuse_repeats(samples)

@@ -65,6 +65,8 @@ def _why_nothing_matches(files: Sequence[File], example: Wanted) -> str:
         advice = "Is it a prediction for another split, or another benchmark?"
     elif any(archive_suffix(file.name) for file in files):
         advice = "An archive inside a submission is not opened: give the archive itself"
+    elif len(files) == 1 and not files[0].name.lower().endswith((".json", ".csv")):
+        advice = "If that is an archive, its name must end in .zip or .tar.gz"
     else:
         advice = f"There is no {suffix} file. Save them so, and give the folder that holds them all"
     found = some((file.name for file in alike or files), 3)

@@ -80,7 +80,9 @@ def configure(benchmark: Benchmark, **settings: Any) -> Benchmark:
         if name not in benchmark.__struct_fields__:
             raise ScorerError(f"--{name.replace('_', '-')} does not apply to {benchmark.name}")
     try:
-        return msgspec.convert(msgspec.to_builtins(benchmark) | msgspec.to_builtins(given), type(benchmark))
+        return msgspec.convert(
+            msgspec.to_builtins(benchmark) | msgspec.to_builtins(given), type(benchmark), strict=False
+        )
     except msgspec.ValidationError as error:
         raise ScorerError(f"a setting is not valid: {error}") from None
 

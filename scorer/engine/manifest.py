@@ -15,8 +15,7 @@ from scorer.engine.truth import Survey, survey
 from scorer.problems import Problem, Refusal, ScorerError, TruthError
 from scorer.results.folder import Folder
 from scorer.storage.files import stream_groups
-from scorer.storage.store import absolute, store_for
-from scorer.storage.text import parse_json, read_given
+from scorer.storage.text import parse_json, read_given, write_given
 from scorer.storage.tree import Source, digest
 
 MANIFEST_VERSION = 1
@@ -66,11 +65,7 @@ def _inspect(benchmark: Benchmark, samples: Sequence[Sample]) -> tuple[dict[str,
 
 
 def write_manifest(manifest: Manifest, path: str) -> str:
-    uri = absolute(path)
-    if b'"manifest_version"' not in (store_for(uri).read(uri) or b'"manifest_version"')[:100]:
-        raise ScorerError(f"{uri} exists and is not a manifest. Give another --out")
-    store_for(uri).write(uri, msgspec.json.encode(manifest) + b"\n")
-    return uri
+    return write_given(path, msgspec.json.encode(manifest) + b"\n", b'{"manifest_version"', "a manifest")
 
 
 def read_manifest(path: str) -> Survey:

@@ -56,9 +56,13 @@ def prepare(
         rules = digest((preparer, preparer.rules_version, salt))
         wanted = {fingerprint(item, rules): item for item in items}
         done = {r.item: r for r in stored if r.fingerprint in wanted and present.issuperset(r.outputs)}
-        if preparer.makes_dataset:  # or samples that no longer exist would stay in it
-            out.remove([path for r in stored if r.item not in done for path in r.outputs])
-        receipts.keep_only(done.values())
+        # While inputs are missing or broken, nobody can tell which samples no longer exist.
+        absent = {r.item for r in stored} - {item.name for item in items} if has_errors(problems) else set()
+        kept = [*done.values(), *(receipt for receipt in stored if receipt.item in absent)]
+        outdated = {path for r in stored for path in r.outputs} - {path for r in kept for path in r.outputs}
+        outdated = outdated & present if preparer.makes_dataset else set()
+        out.remove(sorted(outdated))
+        receipts.keep_only(kept)
         progress.start(len(items), preparer.unit)
         cleanup.callback(progress.stop)
         progress.advance(spared=len(done))
@@ -72,10 +76,16 @@ def prepare(
     lines = preparer.finish({receipt.item: receipt.record for receipt in finished}, receipts.write_output)
     problems += [warning for receipt in finished for warning in receipt.warnings]
     problems.sort(key=lambda problem: problem.file or problem.sample or "")
-    files = sum(len(receipt.outputs) for receipt in finished)
-    summary = f"{len(finished):,} {preparer.unit} are prepared" + (f", as {files:,} files," if files else "")
-    caveat = " The others are left out." if has_errors(problems) else ""
-    return Prepared([f"{summary} in {out.uri}.{caveat}", *lines], problems)
+    files = {path for receipt in finished for path in receipt.outputs}
+    counts = {
+        preparer.unit: len(finished),
+        "files": len(files),
+        "outdated files removed": len(outdated - files),
+    }
+    summary = ", ".join(
+        f"{what}: {count:,}" for what, count in counts.items() if count or what == preparer.unit
+    )
+    return Prepared([f"Prepared in {out.uri} ({summary}).", *lines], problems)
 
 
 def _find(
@@ -86,7 +96,10 @@ def _find(
     for source in sources:
         listings.append(list_source(source, *(other.uri for other in sources), out.uri, f"{out.uri}/{HOME}"))
     trees: list[Tree] = [cleanup.enter_context(open_tree(listing, preparer.limits)) for listing in listings]
-    found, problems = preparer.find(trees)
+    try:
+        found, problems = preparer.find(trees)
+    except Refusal as refused:
+        raise Refusal(*refused.located(file=sources[0].uri)) from None
     items: dict[str, Sample] = {}
     for item in found:
         try:
@@ -144,19 +157,25 @@ def _preview(preparer: Preparer, items: Sequence[Sample]) -> tuple[dict[str, Any
 def _make(
     preparer: Preparer, rules: str, receipts: Receipts, items: Sequence[Sample]
 ) -> tuple[list[Receipt], list[Problem]]:
-    made, problems = [], []
-    outputs: list[str] = []
+    made: list[Receipt] = []
+    problems: list[Problem] = []
+    outputs: dict[str, int] = {}
 
     def write(path: str, data: bytes) -> None:
-        receipts.write_output(path, data)
-        outputs.append(path)
+        try:
+            if receipts.write_output(path, data):
+                outputs[path] = len(data)
+        except Refusal as refused:  # the item's other files are still written
+            problems.extend(refused.problems)
 
     for item, blobs in _with_blobs(items):
         outputs.clear()
+        known = len(problems)
         try:
             record, warnings = preparer.make(item, blobs, write)
-            made.append(Receipt(item.name, fingerprint(item, rules), outputs.copy(), record, list(warnings)))
         except Refusal as refused:
             problems += refused.located(file=blobs[0].name)
+        if len(problems) == known:
+            made.append(Receipt(item.name, fingerprint(item, rules), outputs.copy(), record, list(warnings)))
     receipts.add(made)
     return made, problems

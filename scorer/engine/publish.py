@@ -18,7 +18,7 @@ from scorer.results.slices import Grouping, read_slices
 from scorer.results.stored import StoredRun
 from scorer.storage.store import absolute
 
-REPORT = "report.html"
+REPORT, SCOPE = "report.html", "slice.txt"
 
 
 def publish(results: Results, out: Folder, with_report: bool = True, pictured: Sequence[str] = ()) -> None:
@@ -68,7 +68,7 @@ def _summary(stored: StoredRun, grouping: Grouping, positions: Array, rank_by: s
 def _without_details(problems: Problems) -> Problems:
     """Messages, files and counts may all speak of other samples."""
     codes = [kind.code for kind in problems.kinds if kind.severity == "error"]
-    return Problems.of([Problem(code, "The organisers have the details.") for code in codes])
+    return Problems.of([Problem(code, f"{code}; the full report has the details") for code in codes])
 
 
 def republish(
@@ -97,9 +97,12 @@ def republish(
 
     name = "-".join(re.findall(r"\w+", " ".join(only)))
     target = Folder(absolute(to) if to else f"{stored.folder.uri}/only/{name}")
-    files = {REPORT: report.render(results, {}, scope=" and ".join(only))} | results.files()
-    if others := [name for name in target.contents() if name not in files]:
-        raise ScorerError(f"{target.uri} holds other files ({some(others, 3)}). Give a new or empty --to")
+    scope = " and ".join(only)
+    mark = f"{results.benchmark.name}: {scope}\n".encode()
+    # Above all, a private slice must not land where a public one is served.
+    if (others := target.contents()) and target.read(SCOPE) != mark:
+        raise ScorerError(f"{target.uri} holds something else ({some(others, 3)}). Give a new or empty --to")
+    files = {SCOPE: mark, REPORT: report.render(results, {}, scope)} | results.files()
     for name, data in files.items():
         target.write(name, data)
     return results, target

@@ -36,6 +36,17 @@ def differing(_: Any, array: Any, first: Any, second: Any) -> Any:
 
 
 @intrinsic
+def nonzero(_: Any, array: Any, first: Any) -> Any:
+    """Bit i is set where `array[first + i] != 0`."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        block = _load(context, builder, array, values[0], values[1], BLOCK)
+        return builder.bitcast(builder.icmp_unsigned("!=", block, block.type(None)), ir.IntType(BLOCK))
+
+    return types.int64(array, types.int64), generate
+
+
+@intrinsic
 def four_bytes(_: Any, array: Any, index: Any) -> Any:
     """The bytes from `index` on as one little-endian number."""
 

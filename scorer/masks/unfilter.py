@@ -12,10 +12,9 @@ from numpy import uint64 as at  # an unsigned index spares Numba its test for ne
 
 from scorer.arrays import Array, kernel
 from scorer.masks.runs import with_room
-from scorer.masks.simd import BLOCK, differing, four_bytes, lowest_bit
+from scorer.masks.simd import BLOCK, differing, four_bytes, lowest_bit, nonzero
 
 NONE, SUB, UP, AVERAGE, PAETH = range(5)
-ROW = 2 * BLOCK  # where the row starts in its buffer: zeros lie before it
 
 
 @kernel
@@ -55,6 +54,25 @@ def _first_bytes(pixels: int, depth: int) -> int:
 
 
 @kernel
+def _busy_blocks(source: Array, start: int, depth: int, method: int, changes: Array, busy: Array) -> int:
+    """Fills `busy` with each block that has events: its number, its own, and those from above.
+
+    A pass of its own, because here no branch depends on the data. It clears `changes`.
+    """
+    count = 0
+    for block in range(changes.size):
+        # None and Up repeat a value by repeating its residual; Sub and Paeth by a zero.
+        own = differing(source, start, start - depth) if method in (NONE, UP) else nonzero(source, start)
+        own |= -1 if method == AVERAGE else block == 0
+        from_above = changes[block] if method >= UP else 0
+        changes[block] = 0
+        busy[at(count), 0], busy[at(count), 1], busy[at(count), 2] = block, own, from_above
+        count += (own | from_above) != 0
+        start += BLOCK // depth * depth
+    return count
+
+
+@kernel
 def unfilter(data: Array, width: int, height: int, depth: int, most: int) -> tuple[Array, Array, Array]:
     """The ends, values and rows of `height` filtered rows of `width` pixels of `depth` bytes.
 
@@ -70,49 +88,45 @@ def unfilter(data: Array, width: int, height: int, depth: int, most: int) -> tup
     per_byte = (255 + depth) // depth  # times this, over 256, divides a block offset by depth
     second, third, fourth = min(1, depth - 1), min(2, depth - 1), min(3, depth - 1)
 
-    row = np.zeros(ROW + stride + 2 * BLOCK, np.uint8)  # padded, so that loads may overshoot
+    padded = np.zeros(stride + 3 * BLOCK, np.uint8)
     changes = np.zeros(blocks, np.int64)  # where the runs of the row above start
+    busy = np.empty((blocks, 3), np.int64)
     ends = np.empty(32 * height + width + 1, np.int32)
     values = np.empty(ends.size, np.uint32)
     rows = np.zeros(height + 1, np.int32)
     n = values[0] = 0  # run 0 stands for the zeros above the first row
 
     for y in range(height):
-        method = data[y * stride]
+        source, start, method = data, y * stride + 1, data[y * stride]
         if method > PAETH:
             raise ValueError("unknown filter type")
-        for i in range(stride - 1):
-            row[at(ROW + i)] = data[at(y * stride + 1 + i)]
+        if start < depth or start + stride + BLOCK > data.size:  # loads overshoot a row at both ends
+            for i in range(stride - 1):
+                padded[BLOCK + i] = data[start + i]
+            source, start = padded, BLOCK
         ends, values = with_room(ends, n + 1, width), with_room(values, n + 1, width)
         above = np.int64(rows[y - 1]) if y else 0
         left = up = 0
         opening = 1  # a row's first pixel always opens a run
-        for block in range(blocks):
-            start = ROW + block * per_block * depth
-            # None and Up repeat a value by repeating its residual; Sub and Paeth by a zero.
-            events = differing(row, start, start - depth if method in (NONE, UP) else 0)
-            from_above = changes[at(block)] if method >= UP else 0
-            if method == AVERAGE:
-                events = -1
+        for i in range(_busy_blocks(source, start, depth, method, changes, busy)):
+            block, events, from_above = busy[i, 0], busy[i, 1], busy[i, 2]
+            events |= (events >> second) | (events >> third) | (events >> fourth)
+            events = (events & (last_block if block == blocks - 1 else whole_block)) | from_above
+            first_byte, first_pixel = start + block * per_block * depth, y * width + block * per_block
             opened = 0
-            if events | from_above | opening:
-                events |= (events >> second) | (events >> third) | (events >> fourth)
-                events &= last_block if block == blocks - 1 else whole_block
-                events |= from_above | opening
-                origin = y * width + block * per_block
-                while events:
-                    offset = lowest_bit(events)
-                    events &= events - 1
-                    above += (from_above >> offset) & 1
-                    corner, up = up, int(values[at(above)])
-                    residual = four_bytes(row, start + offset)
-                    value = _add_bytes(residual, _predict(method, left, up, corner)) & pixel_bits
-                    opens = (value != left) | opening
-                    ends[at(n)] = origin + ((offset * per_byte) >> 8)
-                    n += opens
-                    values[at(n)] = left = value
-                    opened |= opens << offset
-                    opening = 0
+            while events:
+                offset = lowest_bit(events)
+                events &= events - 1
+                above += (from_above >> offset) & 1
+                corner, up = up, int(values[at(above)])
+                residual = four_bytes(source, first_byte + offset)
+                value = _add_bytes(residual, _predict(method, left, up, corner)) & pixel_bits
+                opens = (value != left) | opening
+                ends[at(n)] = first_pixel + ((offset * per_byte) >> 8)
+                n += opens
+                values[at(n)] = left = value
+                opened |= opens << offset
+                opening = 0
             changes[at(block)] = opened
         rows[y + 1] = n
         if n > most:

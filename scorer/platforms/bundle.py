@@ -13,9 +13,8 @@ from scorer.benchmarks.base import Benchmark
 from scorer.benchmarks.registry import Record
 from scorer.platforms.scoring import SETTINGS, SLICES, Settings
 from scorer.problems import ScorerError, some
-from scorer.storage.store import absolute, store_for
 from scorer.storage.tables import read_table
-from scorer.storage.text import read_given
+from scorer.storage.text import read_given, write_given
 
 NOT_NEEDED = ("ray", "rich", "typer", "s3fs")
 TEMPLATES = {
@@ -36,13 +35,10 @@ def write_bundle(
     public: str | None = None,
     split: str = "test_split",
 ) -> None:
-    uri = absolute(out)
     if bool(slices) != bool(public):
         raise ScorerError("--slices and --public go together: the file, and the slice that entrants may see")
-    if not uri.lower().endswith(".zip"):
+    if not out.lower().endswith(".zip"):
         raise ScorerError("--out must name a .zip file")
-    if (old := store_for(uri).read(uri)) and SETTINGS.encode() not in old:
-        raise ScorerError(f"{uri} exists and is not a scoring program. Give another --out")
 
     templates, package = resources.files(__package__) / "templates", Path(scorer.__file__).parent
     files = {name: (templates / source).read_bytes() for name, source in TEMPLATES[platform].items()}
@@ -64,7 +60,7 @@ def write_bundle(
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as packing:
         for name, data in files.items():
             packing.writestr(name, data)
-    store_for(uri).write(uri, archive.getvalue())
+    write_given(out, archive.getvalue(), SETTINGS.encode(), "a scoring program")
 
 
 def _checked_slices(data: bytes, benchmark: Benchmark, settings: Settings) -> bytes:

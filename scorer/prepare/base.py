@@ -11,7 +11,7 @@ from scorer.problems import Problem
 from scorer.storage.files import Blob
 from scorer.storage.tree import Tree
 
-Write = Callable[[str, bytes], None]  # a path under --out, and its content
+Write = Callable[[str, bytes], object]  # a path under --out, and its content
 
 
 class Made(NamedTuple):

@@ -68,7 +68,10 @@ def _data(results: Results, pictures: dict[str, list[Picture]]) -> dict[str, Any
         "slices": [[column, group, len(members)] for (column, group), members in slices[:MOST_SLICES]],
         "slicesLeftOut": max(0, len(slices) - MOST_SLICES),
         "details": [_details(entry, classes, results.rank_by, entry.name in detailed) for entry in scored],
-        "rankShares": _rank_shares(scored, -1 if lower else 1),
+        "rankShares": _rank_shares(
+            results.entries[: len(results.entries) - results.leaderboard["rank"].null_count],
+            -1 if lower else 1,
+        ),
         "pictures": list(pictures.items()),
     }
 
@@ -99,9 +102,9 @@ def _confusion(confusion: Confusion) -> dict[str, Any]:
     }
 
 
-def _rank_shares(scored: Sequence[Entry], sign: int) -> list[list[float]]:
+def _rank_shares(ranked: Sequence[Entry], sign: int) -> list[list[float]]:
     """For each leading entry, the share of resamples that put it at each leading rank."""
-    resamples = [e.summary.resamples for e in scored if e.summary and e.summary.resamples is not None]
+    resamples = [e.summary.resamples for e in ranked if e.summary and e.summary.resamples is not None]
     if len(resamples) < 2:
         return []
     shown = min(DETAILED, len(resamples))

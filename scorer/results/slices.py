@@ -70,7 +70,8 @@ class Grouping:
             column = column.lower()
             if (column, value) not in self.slices:
                 known = [f"{c}={v}" for c, v in self.slices if c == column or column not in self.columns]
-                raise ScorerError(f"there is no slice {condition}. There are: {some(known, 10) or 'none'}")
+                others = f", or take one of: {some(known, 10)}" if known else ""
+                raise ScorerError(f"there is no slice {condition}. Add it with --slices{others}")
             positions = np.intersect1d(positions, self.slices[column, value])
         if not len(positions):
             raise ScorerError(f"no sample is in all of {some(conditions)}")

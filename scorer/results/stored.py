@@ -36,10 +36,9 @@ class StoredRun:
 
     def require_scored(self, name: str) -> None:
         if name not in self.scored:
-            near = difflib.get_close_matches(name, self.scored) or self.scored
-            raise ScorerError(
-                f"{self.folder.uri} has no scored entry {name!r}. It has {some(near) or 'none'}"
-            )
+            near = difflib.get_close_matches(name, self.scored)
+            advice = f"Did you mean {some(near)}?" if near else f"It has {some(self.scored) or 'none'}"
+            raise ScorerError(f"{self.folder.uri} has no scored entry {name!r}. {advice}")
 
     def tallies(self, name: str) -> Tallies:
         self.require_scored(name)

@@ -106,7 +106,11 @@ class _Reader(io.RawIOBase):
 
 
 def _link(name: str) -> Problem:
-    return Problem("link-in-archive", "is a link. Pack the file itself (tar -h, or zip without -y)", name)
+    return Problem(
+        "link-in-archive",
+        "is a link. Pack the file itself (tar -h --hard-dereference, or zip without -y)",
+        name,
+    )
 
 
 def _zip_members(reader: _Reader, limits: Limits) -> list[File]:

@@ -44,7 +44,8 @@ class LocalStore(Store):
 
     def children(self, uri: str) -> list[Entry]:
         with storage_errors(uri), suppress(FileNotFoundError):
-            return [entry for entry, _ in _entries(uri)]
+            found = {entry.name: entry for entry, _ in _entries(uri)}
+            return [found.get(name) or Entry(name, 0, "") for name in os.listdir(uri)]  # broken links too
         return []
 
     def walk(self, uri: str) -> list[Entry]:
@@ -72,7 +73,7 @@ class LocalStore(Store):
                 data = file.read(-1 if stop is None else stop - start)
                 if stamp is None or stamp == _stamp(os.fstat(file.fileno())):
                     return data
-        except FileNotFoundError:
+        except (FileNotFoundError, NotADirectoryError):
             pass
         except OSError as error:
             raise StorageError(f"{uri}: {error.strerror}") from error

@@ -1,6 +1,7 @@
 """Parquet files as bytes, which any store can write in one piece."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,8 @@ def to_bytes(
 ) -> bytes:
     sink = pa.BufferOutputStream()
     with pq.ParquetWriter(sink, schema, store_schema=False, **({"compression": "zstd"} | options)) as writer:
-        for table in tables:
+        rest = iter(tables)
+        for table in chain([next(rest, schema.empty_table())], rest):  # older readers need a row group
             writer.write_table(table)
         if metadata:
             writer.add_key_value_metadata(metadata)

@@ -29,6 +29,15 @@ def read_given(path: str, reader: Callable[[bytes], T]) -> T:
         raise Refusal(*refused.located(file=uri)) from None
 
 
+def write_given(path: str, data: bytes, mark: bytes, what: str) -> str:
+    """Write a file that the user named. One that is there is replaced only if it holds `mark`."""
+    uri = absolute(path)
+    if (old := store_for(uri).read(uri)) and mark not in old:
+        raise refusal("output-exists", f"exists, and is not {what}. Name another file", uri)
+    store_for(uri).write(uri, data)
+    return uri
+
+
 def to_text(data: Bytes) -> str:
     """Bytes that do not decode become UNREADABLE, for the reader to refuse where it matters."""
     return str(data, json.detect_encoding(bytes(data[:4])), "replace")

@@ -44,9 +44,10 @@ def test_a_wildcard_takes_the_longest_frame_and_splits_no_number(tmp_path):
     assert entry_of(tmp_path, toml, truth, prediction).figures()["miou"] == 1
 
 
-def test_truth_of_two_splits_is_refused(tmp_path):
-    with pytest.raises(scorer.ScorerError, match="more than one split: train, val"):
-        entry_of(tmp_path, "idd-semantic", {f"train/7/x{SUFFIX}": A, f"val/8/y{SUFFIX}": A}, {})
+@pytest.mark.parametrize("other", ["train", "runs/latest"])
+def test_truth_in_two_places_is_refused(tmp_path, other):
+    with pytest.raises(scorer.ScorerError, match=f"more than one place: {other}, val"):
+        entry_of(tmp_path, "idd-semantic", {f"{other}/7/x{SUFFIX}": A, f"val/8/y{SUFFIX}": A}, {})
 
 
 def test_frames_of_other_drives_are_not_taken_for_the_truths(tmp_path):

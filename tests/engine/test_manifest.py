@@ -65,7 +65,9 @@ def test_check_finds_every_fault_of_the_truth(cli, tmp_path):
     assert ran.status == 2 and "3.png: holds the value 9" in ran.err and "77.png: is not a PNG" in ran.err
 
 
-def test_a_manifest_overwrites_nothing_else(cli, tmp_path):
+def test_a_named_output_overwrites_nothing_else(cli, tmp_path):
     put(tmp_path, {"own.toml": TOML, "gt/1.png": png([[1]])})
     assert cli("manifest", "own.toml", "--gt", "gt", "--out", "own.toml").status == 2
-    assert Path("own.toml").read_text() == TOML
+    for path in "own.toml", put(tmp_path, {"mine.parquet": "PAR1"}) / "mine.parquet":
+        assert cli("check", "own.toml", "--gt", "gt", "--pred", "gt", "--problems", path).status == 2
+    assert (Path("own.toml").read_text(), Path("mine.parquet").read_text()) == (TOML, "PAR1")

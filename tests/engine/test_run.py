@@ -81,7 +81,7 @@ def test_errors_rank_lowest_first_and_any_figure_can_rank(drawn):
     [
         ("own.toml --gt gt --pred gt", 0, "class"),
         ("own.toml --gt gt --pred bad", 1, "1.png: is not a PNG"),
-        ("own.toml --gt gt --pred nowhere", 1, "nowhere: does not exist"),
+        ("own.toml --gt gt --pred nowhere", 2, "nowhere: does not exist"),
         ("own.toml --gt bad --pred gt", 2, "1.png: is not a PNG"),
         ("own.toml --gt nowhere --pred gt", 2, "nowhere: does not exist"),
         ("own.toml --gt gt --submissions gt", 2, "use --pred"),
@@ -155,3 +155,10 @@ def test_the_truth_and_the_output_are_never_taken_for_submissions(tmp_path):
         places = {"submissions": tmp_path, "out": tmp_path / "runs/first"}
         results = scorer.score(tmp_path / "own.toml", tmp_path / "gtFine/val", **places)
         assert [entry.name for entry in results.entries] == ["team"]
+
+
+def test_a_closed_pipe_does_not_stop_a_run(tmp_path):
+    put(tmp_path, {"own.toml": TOML, "gt/1.png": ONE["1.png"]})
+    command = "set -o pipefail; scorer run own.toml --gt gt --pred gt --out out 2>&1 | true"
+    assert subprocess.run(["bash", "-c", command], cwd=tmp_path).returncode == 0
+    assert (tmp_path / "out/leaderboard.parquet").exists()

@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw
 
 import scorer
 from scorer.annotations import idd
-from tests.support.files import put, read_files, tar_of
+from tests.support.files import png, put, read_files, tar_of
 from tests.support.sources import idd_files, polygons
 
 FRAME = "gtFine/val/0/f_gtFine"
@@ -82,7 +82,7 @@ def test_a_bad_file_is_reported_and_a_rerun_does_only_what_is_left(cli):
     assert (
         ran.status == 1
         and "f_gtFine_polygons.json: has the label 'ufo'" in ran.out
-        and "4 frames are" in ran.out
+        and "frames: 4," in ran.out
     )
     assert before.items() <= read_files(Path("in")).items()
     put(
@@ -110,3 +110,14 @@ def test_buckets_serve_for_input_and_output(cli, s3, proxy):
         0,
     ]
     assert [seen.method for seen in proxy.about("labellevel3Ids")] == ["PUT"]
+
+
+def test_an_equal_file_may_stay_and_an_edited_one_is_kept(cli):
+    label = Path(f"out/{FRAME}_labellevel3Ids.png")
+    put(Path(), {str(label): png(np.full((36, 64), 255))})
+    assert prepare(cli, [], "--color").status == 0
+    edited = put(Path("out"), {f"{FRAME}_labelColors.png": "edited"}) / f"{FRAME}_labelColors.png"
+    ran = cli("prepare", "idd", "--input", "in", "--out", "out", "--color")
+    assert (
+        ran.status == 1 and "labelColors.png: is already there" in ran.out and edited.read_text() == "edited"
+    )

@@ -121,6 +121,10 @@ def test_xfbd_has_one_damaged_building_a_sample_and_can_be_scored(cli, xbd):
 def test_xfbd_drops_samples_whose_building_is_no_longer_damaged(cli, xbd):
     put(Path("in"), read_files(xbd / "in"))
     assert "--second-pre" in cli("prepare", "xfbd", "--input", "in", "--out", "out").out
+    Path("in/images").rename("away")
+    assert cli("prepare", "xfbd", "--input", "in", "--out", "out").status == 1
+    assert len(list(Path("out/images").iterdir())) == 4  # inputs that are only missing cost no output
+    Path("away").rename("in/images")
     labels = Path(f"in/labels/{TILE}_post_disaster.json")
     labels.write_text(labels.read_text().replace("destroyed", "no-damage"))
     cli("prepare", "xfbd", "--input", "in", "--out", "out")

@@ -82,7 +82,8 @@ def test_a_job_is_followed_to_its_own_exit_status_and_shows_no_credential(challe
     done = challenge.submit("plain", "--slices", slices)
     challenge.assert_undisturbed(done, "plain")
     assert "Engine: Ray" in done.stdout and "careful" in done.stdout and "install" not in done.stderr
-    assert challenge.submit("partly", "--pred", f"{challenge.bucket}/no such; $entry").returncode == 1
+    challenge.s3.put(torn := f"{challenge.bucket}/torn; $up.zip", b"")
+    assert challenge.submit("partly", "--pred", torn).returncode == 1
     assert challenge.submit("in").returncode == 2
 
     token = os.environ["RAY_AUTH_TOKEN"]

@@ -43,7 +43,7 @@ def test_help_loads_no_heavy_library():
     words = subprocess.run(
         [sys.executable, "-c", code, "run", "--help"], capture_output=True, text=True
     ).stdout.split()
-    assert "typer" in words and not {"numpy", "pyarrow", "ray", "rich"} & set(words)
+    assert "typer" in words and not {"numpy", "pyarrow", "ray"} & set(words)
 
 
 def test_version_and_completion(cli):

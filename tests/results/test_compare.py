@@ -24,7 +24,7 @@ def test_the_one_sample_that_differs_makes_the_whole_difference(cli, streets):
     ]
     assert "4/000013" in cli("compare", "out", "mended", "careful").out
     ran = cli("compare", "out", "mended", "carefull")
-    assert ran.status == 2 and "It has careful" in ran.err
+    assert ran.status == 2 and "Did you mean careful?" in ran.err
 
 
 def test_two_runs_are_laid_side_by_side(cli, drawn):

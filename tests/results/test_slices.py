@@ -22,6 +22,7 @@ def run(streets, **options):
 def test_a_slice_is_its_subset_scored_alone(cli, streets):
     whole = run(streets, slices=streets / "slices.csv", out="out")
     assert cli("report", "out", "--only", "split=public", "--to", "public").status == 0
+    assert cli("report", "out", "--only", "split=private", "--to", "public").status == 2
     for drive in PRIVATE_DRIVES:
         shutil.rmtree(streets / "gt" / drive)
     alone = run(streets)
