@@ -4,7 +4,7 @@ import copy
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 import msgspec
 import numpy as np
@@ -21,8 +21,8 @@ from scorer.engine.executor import usable_cores
 from scorer.masks.png import pack_colours
 from scorer.masks.runs import RunMap, from_array
 from scorer.metrics import damage, panoptic
-from scorer.metrics.figures import Figure, Tallies, Tally, by_name, flatten
-from scorer.problems import Refusal, ScorerError
+from scorer.metrics.figures import Figure, Tallies, Tally, by_name, flatten, nonzero_tally
+from scorer.problems import Refusal, ScorerError, about, has_errors
 
 T = TypeVar("T")
 Segments = Sequence[Mapping[str, Any]]
@@ -106,10 +106,8 @@ def _batch(name: str, array: Array) -> Array:
 
 
 def _named(name: str, check: Callable[..., T], *arguments: Any) -> T:
-    try:
+    with about(name):
         return check(*arguments)
-    except Refusal as refused:
-        raise Refusal(*refused.located(file=name)) from None
 
 
 class SemanticAccumulator(_Accumulator):
@@ -122,11 +120,14 @@ class SemanticAccumulator(_Accumulator):
     _rules: Semantic
 
     def __init__(
-        self, classes: int | Sequence[str] | str | os.PathLike[str], ignore: int | None = 255
+        self,
+        classes: int | Sequence[str] | str | os.PathLike[str],
+        ignore: int | None = 255,
+        pred_ids: Literal["train", "label"] | None = None,
     ) -> None:
         self._ignore = None
         if isinstance(classes, str | os.PathLike):
-            rules = registry.load(os.fspath(classes))
+            rules = registry.configure(registry.load(os.fspath(classes)), pred_ids=pred_ids)
             if not isinstance(rules, Semantic):
                 raise ScorerError(f"{classes} is not a semantic benchmark")
         else:
@@ -145,7 +146,16 @@ class SemanticAccumulator(_Accumulator):
     def update(self, *, truth: ArrayLike, prediction: ArrayLike) -> None:
         same_size = self._rules.dataset.size is None
         if tallies := _each(self._count, same_size=same_size, truth=truth, prediction=prediction):
-            self._add_rows(self._rules.counters(Tallies.join(tallies)))
+            batch, rules = Tallies.join(tallies), self._rules
+            cells = [batch.dense(rules.cell_count)] if rules.name else []  # for the benchmark's review
+            self._add_rows(np.column_stack([rules.counters(batch), *cells]))
+
+    def _summarise(self, totals: Floats) -> list[Figure]:
+        if self._rules.name:
+            pooled = Tallies.join([nonzero_tally(totals[-self._rules.cell_count :, None])])
+            if has_errors(problems := self._rules.review(pooled)):
+                raise Refusal(*problems)
+        return super()._summarise(totals)
 
     def _count(self, truth: RunMap, prediction: RunMap) -> Tally:
         rules = self._rules

@@ -12,9 +12,6 @@ from scorer.masks.resize import resize
 from scorer.masks.runs import RunMap
 
 LONGEST_SIDE = 480
-BLANK = "#202020"
-RIGHT, IGNORED, WRONG, UNMATCHED = range(4)
-VERDICT_COLOURS = ("#e4e4e4", "#a0a0a0", "#d7263d", "#f2a541")
 
 
 class Panel(Struct):
@@ -44,9 +41,9 @@ def distinct_colours(count: int) -> list[str]:
     return ["#" + bytes(round(255 * part) for part in shade).hex() for shade in shades]
 
 
-def thumbnail(runs: RunMap, like: RunMap) -> Array:
-    scale = min(1, LONGEST_SIDE / max(like.size))
-    return resize(runs, (max(1, round(like.width * scale)), max(1, round(like.height * scale)))).to_array()
+def thumbnail(runs: RunMap) -> Array:
+    scale = min(1, LONGEST_SIDE / max(runs.size))
+    return resize(runs, (max(1, round(runs.width * scale)), max(1, round(runs.height * scale)))).to_array()
 
 
 def panel(title: str, labels: Array, colours: Sequence[str], names: Sequence[str] = ()) -> Panel:
@@ -61,7 +58,3 @@ def panel(title: str, labels: Array, colours: Sequence[str], names: Sequence[str
     return Panel(
         title, png.getvalue(), image.size, [(names[i], colours[i % 256]) for i in used if i < len(names)]
     )
-
-
-def verdict_panel(verdicts: Array, unmatched: str = "") -> Panel:
-    return panel("Errors", verdicts, VERDICT_COLOURS, ("right", "ignored", "wrong", unmatched))

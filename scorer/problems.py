@@ -1,7 +1,8 @@
 """What can go wrong, sorted by whose fault it is."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Literal
 
 from msgspec import Struct
@@ -41,10 +42,6 @@ class Refusal(ScorerError):
     def __str__(self) -> str:
         return "\n".join(map(str, self.problems))
 
-    def located(self, *, file: str | None = None, sample: str | None = None) -> list[Problem]:
-        """The problems, with whatever they lack of their place filled in."""
-        return [replace(p, file=p.file or file, sample=p.sample or sample) for p in self.problems]
-
 
 class TruthError(Refusal):
     """Ground truth that nothing can be scored against."""
@@ -64,6 +61,22 @@ class Changed(StorageError):
 
 def refusal(code: str, message: str, file: str | None = None) -> Refusal:
     return Refusal(Problem(code, message, file))
+
+
+def located(
+    problems: Iterable[Problem], *, file: str | None = None, sample: str | None = None
+) -> list[Problem]:
+    """The problems, with whatever they lack of their place filled in."""
+    return [replace(p, file=p.file or file, sample=p.sample or sample) for p in problems]
+
+
+@contextmanager
+def about(file: str) -> Iterator[None]:
+    """Refusals that name no file name this one."""
+    try:
+        yield
+    except Refusal as refused:
+        raise type(refused)(*located(refused.problems, file=file)) from None
 
 
 def has_errors(problems: Iterable[Problem]) -> bool:

@@ -117,3 +117,14 @@ def test_a_last_axis_of_one_is_a_channel():
     accumulator = scorer.SemanticAccumulator(np.array(["a", "b"]))
     accumulator.update(truth=np.zeros((4, 5, 1), int), prediction=np.zeros((4, 5), int))
     assert (accumulator.samples, accumulator.compute()["tp/a"]) == (1, 20)
+
+
+def test_train_ids_are_not_taken_for_label_ids():
+    unsure, told = (
+        scorer.SemanticAccumulator("cityscapes-semantic", pred_ids=ids) for ids in (None, "train")
+    )
+    for accumulator in unsure, told:
+        accumulator.update(truth=[[7, 8, 26]], prediction=[[0, 1, 13]])
+    assert told.compute()["miou"] == 1
+    with pytest.raises(scorer.ScorerError, match="trainIds"):
+        unsure.compute()

@@ -16,7 +16,7 @@ spec:
           securityContext: { runAsNonRoot: true, runAsUser: 1000 }
           containers:
             - name: create
-              image: registry.k8s.io/kubectl:v1.33.0
+              image: rancher/kubectl:v1.33.0
               args: [create, --filename=/job/rayjob.yaml]
               volumeMounts:
                 - { name: job, mountPath: /job, readOnly: true }

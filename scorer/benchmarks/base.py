@@ -1,7 +1,7 @@
 """What the engine asks of a benchmark."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, NamedTuple, Self, TypeVar
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from msgspec import Struct
@@ -11,11 +11,9 @@ from scorer.limits import Limits
 from scorer.masks.png import Bytes
 from scorer.metrics.figures import Figure, Tallies, Tally
 from scorer.pictures import Picture
-from scorer.problems import Problem, Refusal, some
+from scorer.problems import Problem, Refusal, located, some
 from scorer.storage.files import Blob, File
 from scorer.storage.tree import Tree
-
-T = TypeVar("T")
 
 
 class Sample(Struct, array_like=True, gc=False):
@@ -162,18 +160,10 @@ def read_each(blobs: Sequence[Blob], *readers: Callable[[Bytes], Any]) -> list[A
         try:
             results.append(reader(blob.read()))
         except Refusal as refused:
-            problems += refused.located(file=blob.name)
+            problems += located(refused.problems, file=blob.name)
     if problems:
         raise Refusal(*problems)
     return results
-
-
-def read_listing(tree: Tree, file: File, reader: Callable[[Bytes], T]) -> T:
-    """A file that all samples share, such as a JSON listing."""
-    try:
-        return reader(tree.read(file))
-    except Refusal as refused:
-        raise Refusal(*refused.located(file=file.name)) from None
 
 
 def no_samples(tree: Tree, expected: str) -> Refusal:

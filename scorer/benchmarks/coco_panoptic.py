@@ -9,11 +9,11 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from scorer.arrays import Array
-from scorer.benchmarks.base import no_samples, read_listing
+from scorer.benchmarks.base import no_samples
 from scorer.benchmarks.pairing import Wanted
 from scorer.limits import Limits
 from scorer.metrics.panoptic import segment_table
-from scorer.problems import refusal, some
+from scorer.problems import about, refusal, some
 from scorer.storage.files import File
 from scorer.storage.text import parse_json, to_text
 from scorer.storage.tree import Tree, tidy
@@ -65,14 +65,15 @@ AnyListing = TypeVar("AnyListing", bound=Listing)
 def find_listing(tree: Tree, shape: type[AnyListing]) -> tuple[File, AnyListing]:
     files = tree.ending(".json")
     if len(files) > 1:
-        files = [file for file in files if '"segments_info"' in read_listing(tree, file, to_text)]
+        files = [file for file in files if '"segments_info"' in to_text(tree.read(file))]
     if not files:
         raise no_samples(tree, "panoptic JSON file")
     if len(files) > 1:
         names = some(file.name for file in files)
         raise refusal("two-candidates", f"holds several panoptic JSON files: {names}. Name or keep one")
     what = "a panoptic listing with annotations [{image_id, file_name, segments_info}]"
-    return files[0], read_listing(tree, files[0], lambda data: parse_json(data, shape, what))
+    with about(files[0].name):
+        return files[0], parse_json(tree.read(files[0]), shape, what)
 
 
 def find_pngs(tree: Tree, listing: File, images: Sequence[tuple[str, Image]]) -> list[Wanted]:

@@ -3,24 +3,24 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from msgspec.structs import replace
 
-from scorer import pictures
 from scorer.arrays import Array, Floats, Size
 from scorer.benchmarks import coco_panoptic as coco
+from scorer.benchmarks import drawing
 from scorer.benchmarks.base import Benchmark, Matched, Sample, read_each
 from scorer.benchmarks.pairing import choose
 from scorer.masks.labels import read_segments
 from scorer.masks.runs import uniform
 from scorer.metrics import panoptic
 from scorer.metrics.figures import Figure, Tally, nonzero_tally
-from scorer.metrics.panoptic import AREA, CLASS, ID, LISTED, VOID, Segmented
-from scorer.problems import Problem, Refusal, has_errors, refusal, some
+from scorer.metrics.panoptic import AREA, ID, LISTED, VOID, Segmented
+from scorer.pictures import Picture
+from scorer.problems import Problem, Refusal, has_errors, located, refusal, some
 from scorer.storage.files import Blob, File
 from scorer.storage.tree import Tree
 
@@ -93,7 +93,7 @@ class Panoptic(Benchmark, frozen=True, kw_only=True, dict=True):
                 segments = coco.segments_of(image, self.class_of, self.limits)
                 samples[name] = Sample(name, [png], segments.tobytes()) if png else None
             except Refusal as refused:
-                problems += refused.located(file=file.name, sample=name)
+                problems += located(refused.problems, file=file.name, sample=name)
         return Matched([samples.get(name) for name in names], problems + png_problems)
 
     def _pair(
@@ -149,35 +149,9 @@ class Panoptic(Benchmark, frozen=True, kw_only=True, dict=True):
         predicted = self._read(prediction, blobs, truth.image.runs.size)
         return nonzero_tally(panoptic.match(truth.image, predicted, len(self.categories))[0])
 
-    def draw(self, truth: Truth, prediction: Sample, blobs: list[Blob]) -> pictures.Picture:
-        image, count = truth.image, len(self.categories)
-        predicted = self._read(prediction, blobs, image.runs.size)
-        colours = pictures.distinct_colours(count)
-        for index, category in enumerate(self.categories):
-            with suppress(TypeError, ValueError):  # a colour that is not three bytes is not used
-                red, green, blue = category.color
-                colours[index] = "#" + bytes([red, green, blue]).hex()
-        panels, layers = [], []
-        for title, (runs, segments) in ("Truth", image), ("Prediction", predicted):
-            places = np.where(
-                runs.values == VOID, len(segments), np.searchsorted(segments[:, ID], runs.values)
-            )
-            places = pictures.thumbnail(runs.with_values(places.astype(np.int32)), runs)
-            classes = np.append(segments[:, CLASS], count)[places]
-            outlined = classes.copy()
-            outlined[:, 1:][places[:, 1:] != places[:, :-1]] = count + 1
-            outlined[1:][places[1:] != places[:-1]] = count + 1
-            panels.append(
-                pictures.panel(title, outlined, [*colours, pictures.BLANK, "#ffffff"], self.classes)
-            )
-            layers.append((places, classes))
-        (places, actual), (_, claimed) = layers
-        missed = np.append(panoptic.match(image, predicted, count)[1], 0)[places]
-        verdicts = np.where(actual != claimed, pictures.WRONG, missed * pictures.UNMATCHED)
-        verdicts[actual == count] = pictures.IGNORED
-        return pictures.Picture(
-            panels=[*panels, pictures.verdict_panel(verdicts, "right class, missed segment")]
-        )
+    def draw(self, truth: Truth, prediction: Sample, blobs: list[Blob]) -> Picture:
+        predicted = self._read(prediction, blobs, truth.image.runs.size)
+        return drawing.segments(truth.image, predicted, self.classes, [c.color for c in self.categories])
 
     def outline(self, truth: Truth) -> Any:
         return truth.image.runs.size

@@ -6,21 +6,21 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 
-from scorer import pictures
 from scorer.arrays import Array, Floats, Size, defined_mean, ratio
-from scorer.benchmarks import frames
+from scorer.benchmarks import drawing, frames
 from scorer.benchmarks.base import Benchmark, Confusion, Matched, Sample, one_file_each, read_each
+from scorer.benchmarks.codebook import Codebook
 from scorer.benchmarks.dataset import Coding, Dataset
 from scorer.benchmarks.pairing import choose
 from scorer.masks.labels import read_labels
 from scorer.masks.png import Bytes
-from scorer.masks.remap import FORBIDDEN, ForbiddenValues, remap
 from scorer.masks.resize import resize
 from scorer.masks.runs import RunMap, uniform
 from scorer.metrics import confusion
 from scorer.metrics.confusion import NO_CLASS
 from scorer.metrics.figures import Figure, Tallies, Tally
-from scorer.problems import Problem, refusal, some
+from scorer.pictures import Picture
+from scorer.problems import Problem
 from scorer.storage.files import Blob
 from scorer.storage.tree import Tree
 
@@ -38,35 +38,6 @@ class View(NamedTuple):
     classes: Sequence[str]
     truth_of: Array
     predicted_of: Array
-
-
-class Codebook:
-    """Turns stored values into matrix rows or columns."""
-
-    def __init__(self, coding: Coding, classes: list[str], set_apart: Sequence[int] = ()) -> None:
-        self.ids, ignored = coding.class_of(classes), coding.ignored(classes)
-        others = len(classes) if coding.others == "ignore" else FORBIDDEN
-        self._table = np.full(max([0, *self.ids, *ignored, *set_apart]) + 2, others, np.int32)
-        self._table[ignored] = len(classes)
-        self._table[list(set_apart)] = len(classes) + 1
-        self._table[list(self.ids)] = list(self.ids.values())
-        self._allowed = sorted({*self.ids, *ignored})
-        # A black and white palette for two classes is just a palette.
-        self.plausible = set(self._allowed if len(classes) > 2 else self.ids)
-
-    def translate(self, labels: RunMap, advice: str = "") -> RunMap:
-        try:
-            return remap(labels, self._table)
-        except ForbiddenValues as error:
-            message = f"holds the value {some(error.values)}; allowed are {_as_ranges(self._allowed)}"
-            if error.values.max() > max(127, 2 * max(self.ids, default=0)) and len(error.values) > 1:
-                advice = "If the labels were scaled to 0..255 or smoothed, save them unscaled"
-            raise refusal("forbidden-value", f"{message}. {advice or 'Use only those'}") from None
-
-
-def _as_ranges(values: list[int]) -> str:
-    spans = np.split(values, np.flatnonzero(np.diff(values) > 1) + 1)
-    return some((f"{s[0]} to {s[-1]}" if len(s) > 1 else s[0] for s in spans if len(s)), 12)
 
 
 class Semantic(Benchmark, frozen=True, kw_only=True, dict=True):
@@ -162,19 +133,10 @@ class Semantic(Benchmark, frozen=True, kw_only=True, dict=True):
         cells = [tally.cells + grid * len(self.rows) * width for grid, tally in enumerate(tallies)]
         return Tally(np.concatenate(cells), np.concatenate([tally.values for tally in tallies]))
 
-    def draw(self, truth: Any, prediction: Sample, blobs: list[Blob]) -> pictures.Picture:
-        grid, count = truth.grids[0], len(self.dataset.classes)
-        actual = pictures.thumbnail(grid, grid)
-        predicted = pictures.thumbnail(resize(self.read_prediction(truth, blobs), grid.size), grid)
-        colours = [*(self.dataset.colours or pictures.distinct_colours(count)), *[pictures.BLANK] * 2]
-        verdicts = np.where(actual == count, pictures.IGNORED, (actual != predicted) * pictures.WRONG)
-        return pictures.Picture(
-            panels=[
-                pictures.panel("Truth", actual, colours, self.dataset.classes),
-                pictures.panel("Prediction", predicted, colours, self.dataset.classes),
-                pictures.verdict_panel(verdicts),
-            ]
-        )
+    def draw(self, truth: Any, prediction: Sample, blobs: list[Blob]) -> Picture:
+        grid = truth.grids[0]
+        predicted = resize(self.read_prediction(truth, blobs), grid.size)
+        return drawing.label_maps(grid, predicted, self.dataset.classes, self.dataset.colours)
 
     def outline(self, truth: Any) -> Any:
         return truth.size

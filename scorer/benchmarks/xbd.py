@@ -8,13 +8,11 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 import numpy as np
 from msgspec.structs import replace
 
-from scorer import pictures
 from scorer.annotations.xbd import SIDE, TILE, Building, parse_name, patch, rasterise, read_buildings
 from scorer.arrays import Floats
-from scorer.benchmarks import coco_results, xbd_files
-from scorer.benchmarks.answers import read_answers
-from scorer.benchmarks.base import Benchmark, Matched, Sample, read_each, read_listing
-from scorer.benchmarks.coco_results import Detections
+from scorer.benchmarks import coco_results, drawing, xbd_files
+from scorer.benchmarks.base import Benchmark, Matched, Sample, read_each
+from scorer.benchmarks.xbd_objects import find_detections
 from scorer.masks.labels import read_labels
 from scorer.masks.png import Bytes
 from scorer.masks.runs import RunMap, from_array, uniform
@@ -22,15 +20,14 @@ from scorer.metrics import damage, objects
 from scorer.metrics.figures import Figure, Tallies, Tally
 from scorer.metrics.objects import Objects
 from scorer.metrics.shapes import Shapes
-from scorer.problems import Problem, Refusal, some
-from scorer.storage.files import Blob, File
+from scorer.pictures import Picture
+from scorer.problems import Problem, Refusal, located
+from scorer.storage.files import Blob
 from scorer.storage.tree import Tree
 
 EVENT = re.compile(r"(.+)_\d{8}(?:_\d+)?")
 BLENDED = re.compile(r"(.+_\d{8})_\d{4,}")
 PIXEL_CELLS, CELLS = len(damage.ROWS), len(damage.ROWS) + len(objects.ROWS)
-COLOURS = (pictures.BLANK, "#4daf7c", "#f2d94e", "#f08a3c", "#c1272d")
-MOST_BOXES = 500
 
 
 class Tile(NamedTuple):
@@ -75,7 +72,9 @@ class Xbd(Benchmark, frozen=True, kw_only=True, dict=True):
 
     def match(self, samples: Sequence[Sample], tree: Tree) -> Matched:
         tiles = [sample.name for sample in samples]
-        detections, problems = self._find_detections(samples, tree)
+        detections, problems = find_detections(
+            samples, tree, self.has_labels, self.subset, self.object_iou == "mask"
+        )
         masks, mask_problems = xbd_files.find_masks(tiles, tree, optional=detections is not None)
         predictions: list[Sample | None] = []
         for tile, files in zip(tiles, masks, strict=True):
@@ -83,41 +82,11 @@ class Xbd(Benchmark, frozen=True, kw_only=True, dict=True):
             try:
                 self.limits.enforce("objects", len(found or ()), "objects")
             except Refusal as refused:
-                problems += refused.located(sample=tile)
+                problems += located(refused.problems, sample=tile)
                 files = None
             detail = b"" if found is None else coco_results.pack(found)
             predictions.append(None if files is None else Sample(tile, files, detail))
         return Matched(predictions, problems + mask_problems)
-
-    def _find_detections(
-        self, samples: Sequence[Sample], tree: Tree
-    ) -> tuple[dict[str, list[coco_results.Detection]] | None, list[Problem]]:
-        tiles, masks = {sample.name for sample in samples}, self.object_iou == "mask"
-        listings = tree.ending(".json") + tree.ending(".csv")
-        if listings and not self.has_labels:
-            message = "cannot be scored, as the truth has no labels/ to take objects from. Only masks can"
-            return None, [Problem("no-labels", message, listings[0].name, severity="warning")]
-
-        def read(file: File, data: Bytes) -> Detections | None:
-            if file.name.lower().endswith(".csv"):
-                return read_answers(data, samples, self.limits, is_alone=len(tree.files) == 1)
-            return coco_results.read_results(data, tiles, self.subset, masks)
-
-        results, problems = {}, []
-        for file in listings:
-            try:
-                if found := read_listing(tree, file, lambda data: read(file, data)):  # noqa: B023
-                    results[file.name] = found.by_tile
-                    problems += Refusal(*found.problems).located(file=file.name)
-                else:
-                    message = "holds neither COCO results nor uid and class columns, so it is not used"
-                    problems.append(Problem("unused-file", message, file.name, severity="warning"))
-            except Refusal as refused:
-                results[file.name] = {}
-                problems += refused.problems
-        if len(results) > 1:
-            problems.append(Problem("two-candidates", f"objects could come from {some(results)}. Keep one"))
-        return next(iter(results.values()), None), problems
 
     def _read_localization(self, data: Bytes) -> RunMap:
         # Any value above 0 is a building, so a grey palette is in doubt only if its zero moves.
@@ -173,29 +142,9 @@ class Xbd(Benchmark, frozen=True, kw_only=True, dict=True):
         cells = np.flatnonzero(counts[:, 0] >= 0)  # zeros are kept: they say what was measured
         return Tally(cells.astype(np.int32), counts[cells])
 
-    def draw(self, truth: Tile, prediction: Sample, blobs: list[Blob]) -> pictures.Picture:
-        predicted, ground = self._read_prediction(prediction, blobs), uniform(TILE, 0)
-        actual, claimed = (pictures.thumbnail(tile.pixels or ground, ground) for tile in (truth, predicted))
-        names = ("ground", *damage.CLASSES, "building without a class")
-        panels = []
-        for title, folded in ("Truth", actual), ("Prediction", claimed):
-            shades = np.where(folded == damage.LEVELS, folded, folded % damage.LEVELS)
-            panels.append(pictures.panel(title, shades, [*COLOURS, "#909090"], names))
-        is_wrong_level = (actual % damage.LEVELS > 0) & (actual % damage.LEVELS != claimed % damage.LEVELS)
-        is_misplaced = (actual >= damage.LEVELS) != (claimed >= damage.LEVELS)
-        verdicts = np.where(is_misplaced, pictures.WRONG, is_wrong_level * pictures.UNMATCHED)
-        panels.append(pictures.verdict_panel(verdicts * bool(predicted.pixels), "wrong damage class"))
-        if truth.objects and predicted.objects:
-            _, found, right = objects.match(truth.objects, predicted.objects)
-            marks = {
-                "miss": truth.objects.boxes[~found],
-                "false alarm": predicted.objects.boxes[~right],
-                "hit": truth.objects.boxes[found],
-            }
-            for verdict, boxes in marks.items():
-                corners = np.round((boxes[:MOST_BOXES] + np.array([0, 0, 1, 1])) / SIDE, 4).tolist()
-                panels[-1].boxes += [(verdict, x1, y1, x2, y2) for x1, y1, x2, y2 in corners]
-        return pictures.Picture(panels=panels)
+    def draw(self, truth: Tile, prediction: Sample, blobs: list[Blob]) -> Picture:
+        predicted = self._read_prediction(prediction, blobs)
+        return drawing.buildings(truth.pixels, predicted.pixels, truth.objects, predicted.objects)
 
     def blank_truth(self, outline: Any) -> Tile:
         return Tile(uniform(TILE, 0), self._objects([]) if self.has_labels else None)

@@ -13,7 +13,7 @@ from scorer.engine.job import Job, Wishes, make_readable
 from scorer.engine.resume import load_sheets
 from scorer.engine.samples import Samples, fingerprint
 from scorer.engine.submissions import Submission
-from scorer.problems import Problem, Refusal, StorageError, TruthError
+from scorer.problems import Problem, Refusal, StorageError, TruthError, located
 from scorer.results.entries import Entry
 from scorer.storage.tree import Tree, digest, list_source, open_tree, printable
 
@@ -88,6 +88,6 @@ def _admitted(prediction: Sample | None, tree: Tree, findings: list[Problem]) ->
         for file in prediction.files:
             tree.admit(file)
     except Refusal as refused:
-        findings += refused.located(sample=prediction.name)
+        findings += located(refused.problems, sample=prediction.name)
         return None
     return prediction

@@ -10,7 +10,7 @@ import msgspec
 from scorer.arrays import Array
 from scorer.benchmarks.base import Benchmark, Sample
 from scorer.engine.samples import Samples
-from scorer.problems import Refusal, TruthError
+from scorer.problems import Refusal, TruthError, located
 from scorer.results.folder import PACKS, Folder
 from scorer.results.slices import Grouping
 from scorer.storage.files import Blob
@@ -21,6 +21,7 @@ from scorer.storage.repack import needs_repacking, repack
 class Job:
     """Two jobs of one version score alike, so they are equal."""
 
+    run_id: str = field(compare=False)
     benchmark: Benchmark = field(compare=False)
     out: Folder = field(compare=False)
     truth: Samples = field(compare=False)
@@ -43,7 +44,7 @@ def load_truth(benchmark: Benchmark, sample: Sample, blobs: list[Blob]) -> Any:
     try:
         return benchmark.load_truth(sample, blobs)
     except Refusal as refused:
-        raise TruthError(*refused.located(file=blobs[0].name, sample=sample.name)) from None
+        raise TruthError(*located(refused.problems, file=blobs[0].name, sample=sample.name)) from None
 
 
 def make_readable(samples: Sequence[Sample | None], out: Folder) -> str | None:

@@ -12,7 +12,7 @@ from scorer.benchmarks.registry import Record
 from scorer.engine.executor import Executor, Progress
 from scorer.engine.job import load_truth, make_readable
 from scorer.engine.truth import Survey, survey
-from scorer.problems import Problem, Refusal, ScorerError, TruthError
+from scorer.problems import Problem, ScorerError, TruthError, located
 from scorer.results.folder import Folder
 from scorer.storage.files import stream_groups
 from scorer.storage.text import parse_json, read_given, write_given
@@ -60,7 +60,7 @@ def _inspect(benchmark: Benchmark, samples: Sequence[Sample]) -> tuple[dict[str,
             problems += error.problems
         else:
             outlines[sample.name] = benchmark.outline(truth)
-            problems += Refusal(*benchmark.truth_warnings(truth)).located(sample=sample.name)
+            problems += located(benchmark.truth_warnings(truth), sample=sample.name)
     return outlines, problems
 
 

@@ -11,7 +11,7 @@ from scorer.engine.executor import Engine, Executor, Progress, inline
 from scorer.engine.receipts import HOME, Receipt, Receipts
 from scorer.engine.samples import fingerprint
 from scorer.prepare.base import Preparer
-from scorer.problems import Problem, Refusal, ScorerError, has_errors
+from scorer.problems import Problem, Refusal, ScorerError, about, has_errors, located
 from scorer.results.folder import Folder
 from scorer.storage.files import Blob, stream_groups
 from scorer.storage.repack import needs_repacking, repack
@@ -40,7 +40,7 @@ def prepare(
         raise ScorerError(
             f"{preparer.kind} makes a dataset of its own. Give an --out that does not hold the input"
         )
-    out.contents()
+    out.require_not_a_file()
     receipts = Receipts(out, preparer.kind)
     with ExitStack() as cleanup:
         items, problems, salt = _find(preparer, sources, out, cleanup)
@@ -54,13 +54,12 @@ def prepare(
             items = _chosen(preparer, items, executor, size, problems)
 
         rules = digest((preparer, preparer.rules_version, salt))
-        wanted = {fingerprint(item, rules): item for item in items}
+        wanted = {fingerprint(item, rules) for item in items}
         done = {r.item: r for r in stored if r.fingerprint in wanted and present.issuperset(r.outputs)}
         # While inputs are missing or broken, nobody can tell which samples no longer exist.
         absent = {r.item for r in stored} - {item.name for item in items} if has_errors(problems) else set()
         kept = [*done.values(), *(receipt for receipt in stored if receipt.item in absent)]
-        outdated = {path for r in stored for path in r.outputs} - {path for r in kept for path in r.outputs}
-        outdated = outdated & present if preparer.makes_dataset else set()
+        outdated = (_outputs(stored) - _outputs(kept)) & present if preparer.makes_dataset else set()
         out.remove(sorted(outdated))
         receipts.keep_only(kept)
         progress.start(len(items), preparer.unit)
@@ -76,16 +75,14 @@ def prepare(
     lines = preparer.finish({receipt.item: receipt.record for receipt in finished}, receipts.write_output)
     problems += [warning for receipt in finished for warning in receipt.warnings]
     problems.sort(key=lambda problem: problem.file or problem.sample or "")
-    files = {path for receipt in finished for path in receipt.outputs}
-    counts = {
-        preparer.unit: len(finished),
-        "files": len(files),
-        "outdated files removed": len(outdated - files),
-    }
-    summary = ", ".join(
-        f"{what}: {count:,}" for what, count in counts.items() if count or what == preparer.unit
-    )
-    return Prepared([f"Prepared in {out.uri} ({summary}).", *lines], problems)
+    files = _outputs(finished)
+    removed = f"; outdated files removed: {len(outdated - files):,}" if outdated - files else ""
+    summary = f"Prepared in {out.uri} ({preparer.unit}: {len(finished):,}, files: {len(files):,}{removed})."
+    return Prepared([summary, *lines], problems)
+
+
+def _outputs(receipts: Sequence[Receipt]) -> set[str]:
+    return {path for receipt in receipts for path in receipt.outputs}
 
 
 def _find(
@@ -96,10 +93,8 @@ def _find(
     for source in sources:
         listings.append(list_source(source, *(other.uri for other in sources), out.uri, f"{out.uri}/{HOME}"))
     trees: list[Tree] = [cleanup.enter_context(open_tree(listing, preparer.limits)) for listing in listings]
-    try:
+    with about(sources[0].uri):
         found, problems = preparer.find(trees)
-    except Refusal as refused:
-        raise Refusal(*refused.located(file=sources[0].uri)) from None
     items: dict[str, Sample] = {}
     for item in found:
         try:
@@ -150,7 +145,7 @@ def _preview(preparer: Preparer, items: Sequence[Sample]) -> tuple[dict[str, Any
         try:
             previews[item.name] = preparer.preview(item, blobs)
         except Refusal as refused:
-            problems += refused.located(file=blobs[0].name)
+            problems += located(refused.problems, file=blobs[0].name)
     return previews, problems
 
 
@@ -174,7 +169,7 @@ def _make(
         try:
             record, warnings = preparer.make(item, blobs, write)
         except Refusal as refused:
-            problems += refused.located(file=blobs[0].name)
+            problems += located(refused.problems, file=blobs[0].name)
         if len(problems) == known:
             made.append(Receipt(item.name, fingerprint(item, rules), outputs.copy(), record, list(warnings)))
     receipts.add(made)

@@ -89,7 +89,7 @@ def republish(
         stored.require_scored(name)
     results = resummarise(stored, slices, rank_by, only)
     if not only:
-        stored.folder.require_owner(stored.run)
+        stored.folder.require_owner(stored.run.id)
         publish(results, stored.folder, pictured=pictured)
         stored.run.settings["rank_by"] = results.rank_by
         stored.folder.save(stored.run)

@@ -34,6 +34,7 @@ def reduce(job: Job, wishes: Wishes, group: Sequence[Index], member: int) -> Ent
 
 def _reduce(job: Job, wishes: Wishes, index: Index) -> Entry:
     submission, findings = index.submission, index.findings
+    job.out.require_owner(job.run_id)  # a task may outlive its run, and must then write no result
     _require_unchanged(job, index)
     fingerprints = index.fingerprints[index.fingerprints != UNMATCHED]
     if not len(fingerprints):

@@ -92,7 +92,7 @@ class _Runner:
 
         warnings = dict.fromkeys([*truth.warnings, *(w for entry in entries for w in entry.truth_warnings)])
         results = Results.of(benchmark, wishes.grouping, rank_by, entries, Problems.of(list(warnings)))
-        out.require_owner(record)
+        out.require_owner(self._id)
         out.keep_only_tallies_of([entry.name for entry in entries if entry.status == "scored"])
         publish(results, out, with_report=request.with_report)
         out.clear(PACKS)
@@ -147,7 +147,14 @@ class _Runner:
         fingerprints = np.array([fingerprint(sample, rules) for sample in truth.samples], np.uint64)
         make_readable(truth.samples, self._request.out)
         samples = Samples.of(truth.samples)
-        return Job(truth.benchmark, self._request.out, samples, fingerprints, digest(fingerprints.tobytes()))
+        return Job(
+            self._id,
+            truth.benchmark,
+            self._request.out,
+            samples,
+            fingerprints,
+            digest(fingerprints.tobytes()),
+        )
 
     def _score(self, executor: Executor, job: Job, wishes: Wishes) -> list[Entry]:
         sweep = Sweep(executor, job, wishes, self._progress, self._request.shard_size)

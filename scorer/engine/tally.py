@@ -13,7 +13,7 @@ from scorer.engine.job import Job, load_truth
 from scorer.engine.plan import Cell
 from scorer.engine.resume import new_part
 from scorer.metrics.figures import Tallies, Tally
-from scorer.problems import Problem, Refusal, StorageError
+from scorer.problems import Problem, Refusal, StorageError, located
 from scorer.results import sheets
 from scorer.storage.files import stream_groups
 
@@ -48,8 +48,8 @@ def tally(job: Job, group: Sequence[Index], cell: Cell) -> Failures:
             try:
                 counts = benchmark.tally(truth, prediction, blobs)
             except Refusal as refused:
-                problems = warnings + refused.located(
-                    file=blobs[0].name if blobs else None, sample=sample.name
+                problems = warnings + located(
+                    refused.problems, file=blobs[0].name if blobs else None, sample=sample.name
                 )
             except Exception as error:
                 failures[member] = error if isinstance(error, StorageError) else Lost(describe_bug(error))

@@ -15,7 +15,7 @@ RADIUS = 6378137.0
 FIELDS = ("routes", "rows", "error_sum", "mean", "rmse", "median", "max", "end", "script_mean")
 
 # A straight route leaves the roll about its axis free, which moves no point.
-warnings.filterwarnings("ignore", "Optimal rotation is not uniquely", module=__name__)
+warnings.filterwarnings("ignore", "Optimal rotation is not uniquely")
 
 
 @cache

@@ -89,12 +89,14 @@ class Folder:
     def clear(self, path: str) -> None:
         store_for(self.uri).clear(f"{self.uri}/{path}")
 
+    def require_not_a_file(self) -> None:
+        if (found := store_for(self.uri).stat(self.uri)) and not found.is_folder:
+            raise ScorerError(f"{self.uri} is a file. Give a folder for the output")
+
     def contents(self) -> list[str]:
         """The names at the top, less what nobody put there on purpose."""
-        store = store_for(self.uri)
-        if (found := store.stat(self.uri)) and not found.is_folder:
-            raise ScorerError(f"{self.uri} is a file. Give a folder for the output")
-        names = (entry.name for entry in store.children(self.uri))
+        self.require_not_a_file()
+        names = (entry.name for entry in store_for(self.uri).children(self.uri))
         return sorted(name for name in names if not is_litter(name) and not name.endswith(HALF_WRITTEN))
 
     def run(self) -> Run | None:
@@ -126,8 +128,8 @@ class Folder:
         if run.benchmark.name != benchmark:
             raise ScorerError(f"{self.uri} holds a run of {run.benchmark.name}. Give another --out")
 
-    def require_owner(self, run: Run) -> None:
-        if (latest := self.run()) is None or latest.id != run.id:
+    def require_owner(self, run_id: str) -> None:
+        if (latest := self.run()) is None or latest.id != run_id:
             raise ScorerError(f"another run has taken over {self.uri}, so this one stops")
 
     def keep_only_tallies_of(self, submissions: list[str]) -> None:

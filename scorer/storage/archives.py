@@ -15,7 +15,7 @@ from contextlib import suppress
 from typing import IO, Any
 
 from scorer.limits import Limits
-from scorer.problems import Problem, Refusal, refusal
+from scorer.problems import Problem, Refusal, located, refusal
 from scorer.storage.files import File, Packing
 from scorer.storage.store import Entry, Span, storage_errors, store_for
 
@@ -64,7 +64,7 @@ def members(uri: str, archive: Entry, limits: Limits, spool: Callable[[], IO[byt
             return _zip_members(_Reader(uri, archive, limits), limits)
         return _tar_members(_Reader(uri, archive), TAR_OPENERS[suffix], limits, spool())
     except Refusal as refused:
-        raise Refusal(*refused.located(file=name)) from None
+        raise Refusal(*located(refused.problems, file=name)) from None
     except DAMAGE as error:
         message = f"is not a readable {suffix[1:]} archive ({error}). Pack or upload it again"
         raise refusal("broken-archive", message, name) from None

@@ -8,7 +8,7 @@ from typing import TypeVar
 import msgspec
 
 from scorer.masks.png import Bytes
-from scorer.problems import Refusal, refusal
+from scorer.problems import about, refusal
 from scorer.storage.store import absolute, store_for
 
 T = TypeVar("T")
@@ -21,12 +21,10 @@ FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@\uff1d\uff0b\uff0d\uff20])")
 def read_given(path: str, reader: Callable[[bytes], T]) -> T:
     """A small file that the user named, through a reader whose refusals then name it."""
     uri = absolute(path)
-    try:
+    with about(uri):
         if (data := store_for(uri).read(uri)) is None:
             raise refusal("not-found", "does not exist. Check the path")
         return reader(data)
-    except Refusal as refused:
-        raise Refusal(*refused.located(file=uri)) from None
 
 
 def write_given(path: str, data: bytes, mark: bytes, what: str) -> str:

@@ -171,3 +171,8 @@ def test_answers_count_whatever_lies_beside_them(tmp_path):
         entry = entry_of(tmp_path, "xview2", TRUTH, answers | others)
         assert entry.figures()["object_f1/destroyed"] == 1
         assert [(kind.code, kind.total) for kind in entry.problems.kinds] == [("unused-file", unused)]
+
+
+def test_bad_labels_are_not_blamed_on_a_classifiers_answers(tmp_path):
+    with pytest.raises(scorer.ScorerError, match="post_disaster.json: is not valid JSON"):
+        entry_of(tmp_path, "xview2", dict.fromkeys(TRUTH, "{"), {"a.csv": "uid,class\nu0,1"})

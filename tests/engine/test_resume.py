@@ -148,6 +148,7 @@ def test_a_run_that_is_overtaken_publishes_nothing(streets):
     with pytest.raises(scorer.ScorerError, match="another run has taken over"):
         run(streets, "careful", shard_size=2, progress=Halfway(lambda: run(streets, "steady")))
     assert pq.read_table(streets / "out/leaderboard.parquet")["submission"].to_pylist() == ["steady"]
+    assert set(pq.read_table(streets / "out/tallies")["submission"].to_pylist()) == {"steady"}
 
 
 @pytest.mark.parametrize("files", [{"thesis.tex": "x"}, {"run.json": '{"lr": 0.1}'}])

@@ -1,6 +1,7 @@
 import itertools
 import json
 import random
+from collections import defaultdict
 
 import numpy as np
 import pytest
@@ -83,10 +84,10 @@ def test_loose_objects_cost_one_request_each(home, s3, proxy):
 
 @pytest.mark.parametrize("fault", [500, 503, "drop", "cut"])
 def test_passing_faults_change_nothing(home, s3, proxy, fault):
-    bucket, turns = s3.new_bucket(), itertools.count()
+    bucket, tries = s3.new_bucket(), defaultdict(itertools.count)
     s3.upload(home / "few", f"{bucket}/gt")
     s3.put(f"{bucket}/in/a.zip", zip_of(side(1, 12)))
-    proxy.fault = lambda method, path: fault if next(turns) % 3 == 0 else None
+    proxy.fault = lambda method, path: fault if next(tries[method, path]) < 2 else None
     results = scorer.score(home / "own.toml", f"{bucket}/gt", submissions=f"{bucket}/in", out=f"{bucket}/out")
     assert proxy.injected > 10
     assert results.entries[0].figures() == score(home, home / "pred", "few").entries[0].figures()

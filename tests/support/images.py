@@ -46,6 +46,10 @@ def images(**scripts):
                 files[link] = b""
             command = [program, "import", "--change", 'CMD ["/bin/sh", "/predict.sh"]', "-", names[name]]
             subprocess.run(command, input=tar_of(files, "w"), check=True, capture_output=True)
+        trial = [program, "run", "--rm", "--network=none", "--ulimit=nofile=1024", "--ulimit=nproc=4096"]
+        done = subprocess.run([*trial, names[name], "/bin/true"], capture_output=True, text=True)
+        if done.returncode:
+            pytest.skip(f"{program} cannot run a container made from this busybox: {done.stderr}")
         yield names
     finally:
         subprocess.run([program, "rmi", "--force", *names.values()], capture_output=True)

@@ -1,0 +1,39 @@
+"""From the values stored in a semantic label map to the rows or columns of a confusion matrix."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from scorer.benchmarks.dataset import Coding
+from scorer.masks.remap import FORBIDDEN, ForbiddenValues, remap
+from scorer.masks.runs import RunMap
+from scorer.problems import refusal, some
+
+
+class Codebook:
+    """The classes come first, then whatever is ignored, then the values that are `set_apart`."""
+
+    def __init__(self, coding: Coding, classes: list[str], set_apart: Sequence[int] = ()) -> None:
+        self.ids, ignored = coding.class_of(classes), coding.ignored(classes)
+        others = len(classes) if coding.others == "ignore" else FORBIDDEN
+        self._table = np.full(max([0, *self.ids, *ignored, *set_apart]) + 2, others, np.int32)
+        self._table[ignored] = len(classes)
+        self._table[list(set_apart)] = len(classes) + 1
+        self._table[list(self.ids)] = list(self.ids.values())
+        self._allowed = sorted({*self.ids, *ignored})
+        # A black and white palette for two classes is just a palette.
+        self.plausible = set(self._allowed if len(classes) > 2 else self.ids)
+
+    def translate(self, labels: RunMap, advice: str = "") -> RunMap:
+        try:
+            return remap(labels, self._table)
+        except ForbiddenValues as error:
+            message = f"holds the value {some(error.values)}; allowed are {_as_ranges(self._allowed)}"
+            if error.values.max() > max(127, 2 * max(self.ids, default=0)) and len(error.values) > 1:
+                advice = "If the labels were scaled to 0..255 or smoothed, save them unscaled"
+            raise refusal("forbidden-value", f"{message}. {advice or 'Use only those'}") from None
+
+
+def _as_ranges(values: list[int]) -> str:
+    spans = np.split(values, np.flatnonzero(np.diff(values) > 1) + 1)
+    return some((f"{s[0]} to {s[-1]}" if len(s) > 1 else s[0] for s in spans if len(s)), 12)
