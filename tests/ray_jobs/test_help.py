@@ -29,7 +29,7 @@ def parse(words):
     return command.make_context("scorer", words).params
 
 
-@pytest.mark.parametrize("path", commands(), ids=" ".join)
+@pytest.mark.parametrize("path", list(commands()), ids=" ".join)
 def test_every_command_has_an_example_that_parses(cli, path):
     block = cli(*path, "--help").out.partition("Example:\n")[2].partition("\n\n")[0]
     examples = [shlex.split(line) for line in block.replace("\\\n", " ").splitlines()]

@@ -79,6 +79,8 @@ def test_ray_listens_on_loopback_only_and_ctrl_c_leaves_none_of_it(tmp_path):
         "stderr": subprocess.PIPE,
         "text": True,
         "start_new_session": True,
+        # A shell's background jobs, and all that they start, ignore Ctrl-C.
+        "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     }
     with subprocess.Popen(command.split(), **options) as running:
         while not list(tmp_path.glob("out/work/parts/*/*.parquet")):
