@@ -13,6 +13,10 @@ Size = tuple[int, int]  # width, height
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# Once glibc has seen a block freed, it keeps up to twice that for reuse. Otherwise it hands each
+# frame's buffers back to the system, and faulting them in again nearly doubles a noisy frame's time.
+np.empty(24 << 20, np.uint8)
+
 
 def kernel(function: Function) -> Function:
     """Compile on first use, keep the machine code on disk, and run without the GIL."""
