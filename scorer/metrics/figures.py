@@ -41,6 +41,10 @@ class Tallies(NamedTuple):
         """The sample of each row."""
         return np.repeat(np.arange(len(self.lengths), dtype=np.int32), self.lengths)
 
+    def between(self, start: int, stop: int) -> "Tallies":
+        rows = slice(self.lengths[:start].sum(), self.lengths[:stop].sum())
+        return Tallies(self.lengths[start:stop], self.cells[rows], self.values[rows])
+
     def take(self, positions: Array) -> "Tallies":
         rows = ranges((np.cumsum(self.lengths) - self.lengths)[positions], self.lengths[positions])
         return Tallies(self.lengths[positions], self.cells[rows], self.values[rows])

@@ -3,7 +3,8 @@
 Parts and the files in `tallies/` are both sheets; the latter add columns that name each row.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import msgspec
@@ -18,6 +19,7 @@ from scorer.problems import Problem
 from scorer.storage import parquet
 
 LEDGER_KEY = "scorer.ledger"
+SAMPLES_PER_GROUP = 1024  # named rows are large, so only so many are held at once
 
 
 class Ledger(Struct):
@@ -43,24 +45,31 @@ class Sheet(NamedTuple):
 
 def to_bytes(sheet: Sheet, benchmark: Benchmark, names: tuple[str, Sequence[str]] | None = None) -> bytes:
     """`names` are those of the submission and of its samples."""
-    lengths, cells, values = sheet.tallies
-    columns = {}
-    if names:
-        columns["submission"] = parquet.repeated(names[0], len(cells))
-        columns["sample"] = parquet.labels(names[1], sheet.tallies.samples)
-        columns |= {name: parquet.labels(of, cells) for name, of in benchmark.cell_labels().items()}
-    labelled = list(columns)
-    for position, (name, kind) in enumerate(benchmark.fields().items()):
-        columns[name] = values[:, position].astype(np.int64 if kind is int else np.float64)
-    table = pa.table(columns | {"cell": cells})
-    arrays = sheet.fingerprints.astype("<u8").tobytes(), lengths.astype("<i4").tobytes()
+    arrays = sheet.fingerprints.astype("<u8").tobytes(), sheet.tallies.lengths.astype("<i4").tobytes()
     ledger = msgspec.json.encode(Ledger(*arrays, sheet.problems, sheet.version, list(sheet.findings)))
+    first = next(groups := _row_groups(sheet.tallies, benchmark, names))
     options = {
-        "use_dictionary": labelled,
+        "use_dictionary": [field.name for field in first.schema if field.type == parquet.LABEL],
         "write_statistics": False,
         "compression": "zstd" if names else "lz4",
     }
-    return parquet.to_bytes(table.schema, [table], {LEDGER_KEY: ledger}, **options)
+    return parquet.to_bytes(first.schema, chain([first], groups), {LEDGER_KEY: ledger}, **options)
+
+
+def _row_groups(
+    tallies: Tallies, benchmark: Benchmark, names: tuple[str, Sequence[str]] | None
+) -> Iterator[pa.Table]:
+    cell_labels = benchmark.cell_labels() if names else {}
+    for start in range(0, len(tallies.lengths), SAMPLES_PER_GROUP):
+        stop = start + SAMPLES_PER_GROUP
+        group, columns = tallies.between(start, stop), {}
+        if names:
+            columns["submission"] = parquet.repeated(names[0], len(group.cells))
+            columns["sample"] = parquet.labels(names[1][start:stop], group.samples)
+            columns |= {name: parquet.labels(of, group.cells) for name, of in cell_labels.items()}
+        for position, (name, kind) in enumerate(benchmark.fields().items()):
+            columns[name] = group.values[:, position].astype(np.int64 if kind is int else np.float64)
+        yield pa.table(columns | {"cell": group.cells})
 
 
 def from_bytes(data: bytes) -> Sheet | None:

@@ -3,13 +3,15 @@ import os
 import shutil
 
 import duckdb
+import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
 import scorer
 from scorer.benchmarks.idd import IddSemantic
 from scorer.engine.executor import Executor, Progress
-from tests.support.files import put, read_files
+from scorer.results.sheets import SAMPLES_PER_GROUP
+from tests.support.files import TOML, png, put, read_files
 
 FRAMES = 24
 FIRST = "0/000000_gtFine_labellevel3Ids.png"
@@ -176,3 +178,14 @@ def test_duckdb_gets_the_same_figures_from_the_tallies(streets):
                 where grid = '1920x1080' and class = 'road' and predicted = 'road' group by 1"""
     expected = {entry.name: entry.figures()["tp/road"] for entry in results.entries if entry.summary}
     assert dict(duckdb.sql(query).fetchall()) == expected
+
+
+def test_tallies_of_several_row_groups_name_each_sample_and_are_reused(tmp_path):
+    widths = {f"{number:04d}": 1 + number % 7 for number in range(2 * SAMPLES_PER_GROUP + 5)}
+    frames = {f"gt/{name}.png": png([np.arange(width) % 3]) for name, width in widths.items()}
+    put(tmp_path, {"own.toml": TOML} | frames)
+    for tallied in len(widths), 0:
+        scorer.score(str(tmp_path / "own.toml"), tmp_path / "gt", tmp_path / "gt", out=tmp_path / "out")
+        assert json.loads((tmp_path / "out/run.json").read_text())["tallied"] == tallied
+    query = f"select sample, sum(pixels) from '{tmp_path}/out/tallies/*.parquet' group by 1"
+    assert dict(duckdb.sql(query).fetchall()) == widths
