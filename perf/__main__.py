@@ -33,9 +33,7 @@ def _chart(rows, path):
     axes.bar_label(axes.barh([row.work for row in rows], ratios, color="#1f63b5"), fmt="%.1fx", padding=3)
     aims = [(row.target, place) for place, row in enumerate(rows) if row.target]
     axes.scatter(*zip(*aims, strict=True), marker="|", s=220, color="#f2a541", zorder=3, label="target")
-    axes.set(
-        xlabel="times as fast as the fastest peer", xlim=(0, 1.1 * max(ratios)), ylim=(-0.7, len(rows) - 0.3)
-    )
+    axes.set(xlabel="times as fast as the peer", xlim=(0, 1.1 * max(ratios)), ylim=(-0.7, len(rows) - 0.3))
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False, loc="lower right")
     figure.savefig(path, dpi=100)
