@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import ray
 
@@ -67,8 +66,8 @@ def _private() -> Iterator[None]:
             "RAY_AUTH_MODE": "token",
             "RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN") or secrets.token_hex(32),
         }
-        try:
-            with patch.dict(os.environ, settings):
+        with environment(settings):
+            try:
                 ray.init(
                     "local",
                     num_cpus=usable_cores(),
@@ -78,6 +77,21 @@ def _private() -> Iterator[None]:
                     _temp_dir=home,
                     **QUIET,
                 )
-            yield
-        finally:
-            ray.shutdown()
+                os.environ.update(real_home)
+                yield
+            finally:
+                ray.shutdown()
+
+
+@contextmanager
+def environment(settings: dict[str, str]) -> Iterator[None]:
+    """Unlike `mock.patch.dict`, this never rebuilds the environment: that crashes Ray's threads,
+    which read it without a lock."""
+    before = dict(os.environ)
+    os.environ.update(settings)
+    try:
+        yield
+    finally:
+        for name in os.environ.keys() - before.keys():
+            del os.environ[name]
+        os.environ.update(before)

@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 import scorer
+from ray_jobs.connection import connected
 from ray_jobs.engines import choose_engine, ray_executor
 from scorer.demo.challenge import FAMILIES
 from scorer.engine.executor import usable_cores
@@ -65,6 +66,14 @@ class TestOneStartOfRay:
         assert [(entry.status, codes(entry)) for entry in entries] == [("scored", [])] * 2 + [
             ("failed", ["crashed"])
         ]
+
+
+def test_local_ray_gives_the_environment_back_without_rebuilding_it(monkeypatch):
+    removed, unsetenv, before = [], os.unsetenv, dict(os.environ)
+    monkeypatch.setattr(os, "unsetenv", lambda name: removed.append(os.fsdecode(name)) or unsetenv(name))
+    with connected(None):
+        assert os.environ["HOME"] == before["HOME"]
+    assert os.environ == before and not before.keys() & set(removed)
 
 
 def test_ray_listens_on_loopback_only_and_ctrl_c_leaves_none_of_it(tmp_path):

@@ -1,6 +1,5 @@
 """A Ray cluster of several nodes on this machine."""
 
-import os
 import shutil
 import signal
 import tempfile
@@ -55,26 +54,26 @@ def send(processes, number=signal.SIGKILL):
 
 
 @contextmanager
-def cluster(workers=2, **environment):
-    """The head has no CPUs of its own. Every node starts with this environment."""
+def cluster(workers=2, **settings):
+    """The head has no CPUs of its own. Every node starts with these settings in its environment."""
     from ray import cluster_utils
 
-    before, port, folder = dict(os.environ), free_port(), tempfile.mkdtemp(dir="/tmp")
-    os.environ.update(environment, RAY_TMPDIR=folder)
+    from ray_jobs.connection import environment
+
+    port, folder = free_port(), tempfile.mkdtemp(dir="/tmp")
     head = {
         "num_cpus": 0,
         "object_store_memory": 200 << 20,
         "include_dashboard": True,
         "dashboard_port": port,
     }
-    ray_cluster = cluster_utils.Cluster(initialize_head=True, head_node_args=head)
-    try:
-        running = Cluster(ray_cluster, port)
-        for _ in range(workers):
-            running.add_node()
-        yield running
-    finally:
-        ray_cluster.shutdown()
-        shutil.rmtree(folder, ignore_errors=True)
-        os.environ.clear()
-        os.environ.update(before)
+    with environment(settings | {"RAY_TMPDIR": folder}):
+        ray_cluster = cluster_utils.Cluster(initialize_head=True, head_node_args=head)
+        try:
+            running = Cluster(ray_cluster, port)
+            for _ in range(workers):
+                running.add_node()
+            yield running
+        finally:
+            ray_cluster.shutdown()
+            shutil.rmtree(folder, ignore_errors=True)
