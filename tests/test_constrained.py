@@ -1,9 +1,10 @@
 from pathlib import Path
 
 import pyarrow.parquet as pq
+import pytest
 
 from tests.support.files import put
-from tests.support.images import EXAMPLE, images
+from tests.support.images import EXAMPLE, engine, images
 from tests.support.sources import lite_files
 
 COPY = """
@@ -26,53 +27,91 @@ touch /tmp/scratch
 """
 
 
-def test_each_ending_is_told_apart_and_stops_no_other_image(cli, tmp_path):
+# Passes everything on to the real engine, but fails as a real one now and then does.
+UNRELIABLE = """#!/bin/sh
+for last; do :; done
+state=$({engine} container inspect --format '{{{{.Config.Image}}}} {{{{.State.Status}}}}' "$last" 2>/dev/null)
+case "$1 $2 $last $state" in
+  "container inspect "*/fleeting:*" running") echo 'read /proc/1/cgroup: no such process' >&2; exit 125;;
+  "container inspect "*/unseen:*) echo 'database is locked' >&2; exit 125;;
+  "create "*/uncreated:*) echo 'no space left on device' >&2; exit 125;;
+  "start "*/unstarted:*) echo 'too many open files' >&2; exit 125;;
+  "start "*/dropped:*) {engine} start "$last" >/dev/null 2>&1; echo 'connection reset' >&2; exit 125;;
+  "start "*/late:*) {engine} "$@"; echo 'connection reset' >&2; exit 125;;
+  "start "*/delayed:*) sleep 4;;
+esac
+exec {engine} "$@"
+"""
+
+
+@pytest.fixture
+def track(cli):
+    """Runs an image for each script. Gives the command's ending, the leaderboard and the problems' codes."""
     put(Path("lite"), lite_files(4))
+
+    def run(scripts, *options):
+        with images(**scripts) as names:
+            entries = (f"--image={name}" for name in names.values())
+            places = "--input=lite", "--gt=lite/gtFine/val", "--out=out"
+            ran = cli("constrained", *entries, *places, "--cpus=1", *options)
+        if ran.status == 2:
+            return ran, None, None
+        short = {image: name for name, image in names.items()}
+        board, problems = (pq.read_table(f"out/{t}.parquet").to_pylist() for t in ("leaderboard", "problems"))
+        codes = {short[row["submission"]]: row["code"] for row in problems}
+        return ran, {short[row["submission"]]: row for row in board}, codes
+
+    return run
+
+
+def test_each_ending_is_told_apart_and_stops_no_other_image(track, tmp_path):
     scripts = {
         "hog": HOG,
         "quiethog": f"{HOG}; {COPY}",  # only a child is killed, and the container exits 0
         "endless": "trap '' TERM; while true; do echo more; sleep 0.1; done",
         "crash": "echo no weights >&2; exit 3",
         "flood": "for n in $(seq 99); do dd if=/dev/zero of=/output/$n bs=1M count=1; done",
+        "burrow": "mkdir -p /output/$(yes a | head -n 1500 | tr '\\n' /)",
         "thief": f"ln -s {tmp_path}/lite/gtFine/val /output/val",
         "idle": "true",
         "honest": f"{CONFINED}\n{WEIGHTS}\nsleep 1\n{COPY}",
         "example": EXAMPLE,
     }
-    with images(**scripts) as names:
-        options = (
-            "--input",
-            "lite",
-            "--gt",
-            "lite/gtFine/val",
-            "--out",
-            "out",
-            "--time-limit",
-            5,
-            "--output-limit",
-            20,
-        )
-        ran = cli("constrained", *(f"--image={name}" for name in names.values()), *options, "--cpus", 1)
-    short = {image: name for name, image in names.items()}
-    board = {short[row["submission"]]: row for row in pq.read_table("out/leaderboard.parquet").to_pylist()}
-    codes = {
-        short[row["submission"]]: row["code"] for row in pq.read_table("out/problems.parquet").to_pylist()
-    }
-    assert ran.status == 1 and "no weights" in ran.out
+    ran, board, codes = track(scripts, "--time-limit=5", "--output-limit=20")
+    assert ran.status == 1 and "no weights" in ran.out, ran.said
     assert codes == {
         "hog": "out-of-memory",
         "quiethog": "out-of-memory",
         "endless": "out-of-time",
         "crash": "crashed",
         "flood": "too-much-output",
+        "burrow": "too-much-output",
         "thief": "link-in-output",
         "idle": "missing-file",
     }
+    assert {board[name]["status"] for name in codes} == {"invalid"}
     honest = board["honest"]
     assert (honest["rank"], honest["miou"], board["example"]["rank"]) == (1, 1, 2)
     assert honest["seconds_per_image"] * 4 == honest["wall_seconds"] >= 1
     assert honest["peak_memory_mb"] is None or 100 <= honest["peak_memory_mb"] <= 512
     assert sorted(path.name for path in tmp_path.iterdir()) == ["lite", "out"]
+
+
+def test_a_failing_engine_costs_one_image_at_most_and_is_not_blamed_on_it(track):
+    Path("engine").write_text(UNRELIABLE.format(engine=engine()))
+    Path("engine").chmod(0o755)
+    lost = {"uncreated": COPY, "unstarted": COPY, "unseen": COPY, "dropped": "sleep 600"}
+    spared = {"fleeting": f"sleep 0.5\n{COPY}", "late": COPY, "delayed": COPY}
+    ran, board, codes = track(lost | spared, "--runtime=./engine", "--time-limit=3")
+    assert ran.status == 1 and "too many open files" in ran.out, ran.said
+    assert codes == dict.fromkeys(lost, "container-engine")
+    assert {board[name]["status"] for name in lost} == {"failed"}
+    assert {board[name]["miou"] for name in spared} == {1}
+
+
+def test_limits_that_the_engine_refuses_stop_the_run_at_once(track):
+    ran, _, _ = track({"first": COPY, "second": COPY}, "--memory=plenty")
+    assert ran.status == 2 and "refuses the limits" in ran.err and "second" not in ran.said
 
 
 def test_no_engine_is_a_clear_error(cli):

@@ -1,14 +1,13 @@
 """Give each image the test pictures, then score what it wrote as IDD Lite."""
 
-import os
 import re
-import stat
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 from scorer.benchmarks import registry
-from scorer.constrained.container import Budget, Containers
+from scorer.constrained.container import Budget, Containers, EngineError
+from scorer.constrained.outputs import discard, irregular_files
 from scorer.engine.executor import Progress, inline
 from scorer.engine.manifest import inspect_truth
 from scorer.engine.run import Request, run
@@ -18,7 +17,7 @@ from scorer.problems import Problem, ScorerError, some
 from scorer.results.folder import Folder
 from scorer.results.results import Results
 from scorer.storage.files import stream
-from scorer.storage.tree import Source, list_source, open_tree, printable
+from scorer.storage.tree import Source, list_source, open_tree
 
 PICTURE = re.compile(r"(?:^|/)([^/]+/[^/]+)_image\.(jpe?g|png)$", re.IGNORECASE)
 
@@ -43,17 +42,28 @@ def run_track(
         for number, image in enumerate(dict.fromkeys(images)):
             progress.note(f"Running {image}")
             outputs = Path(scratch, f"output{number}")
-            outputs.mkdir()
-            outputs.chmod(0o777)  # for the container's user; the folder above keeps others out
-            fault, seconds, peak = containers.run(image, inputs, outputs, budget)
-            measured = {
-                "wall_seconds": seconds,
-                "seconds_per_image": None if fault or seconds is None else seconds / len(samples),
-                "peak_memory_mb": peak and peak / 2**20,
-            }
-            faults = [fault] if fault else _irregular_files(outputs)
-            submissions.append(Submission(image, Source(str(outputs)), faults, measured))
+            submissions.append(_enter(image, containers, inputs, outputs, budget, len(samples)))
+            if submissions[-1].faults:
+                discard(outputs)
         return run(Request(benchmark, truth, submissions, out), inline, progress)
+
+
+def _enter(
+    image: str, containers: Containers, inputs: Path, outputs: Path, budget: Budget, pictures: int
+) -> Submission:
+    outputs.mkdir()
+    outputs.chmod(0o777)  # for the container's user; the folder above keeps others out
+    try:
+        fault, seconds, peak = containers.run(image, inputs, outputs, budget)
+    except EngineError as error:
+        failure = Problem("container-engine", f"the container engine failed: {error}")
+        return Submission(image, Source(str(outputs)), [failure], is_to_blame=False)
+    measured = {
+        "wall_seconds": seconds,
+        "seconds_per_image": None if fault or seconds is None else seconds / pictures,
+        "peak_memory_mb": peak and peak / 2**20,
+    }
+    return Submission(image, Source(str(outputs)), [fault] if fault else irregular_files(outputs), measured)
 
 
 def _copy_pictures(source: Source, samples: Sequence[str], folder: Path) -> None:
@@ -70,18 +80,3 @@ def _copy_pictures(source: Source, samples: Sequence[str], folder: Path) -> None
             (folder / path).write_bytes(blob.read())
     for path in folder, *folder.rglob("*"):
         path.chmod(0o755 if path.is_dir() else 0o644)
-
-
-def _irregular_files(outputs: Path) -> list[Problem]:
-    """A link could point at the truth, which the scorer can read although the container could not."""
-    problems = []
-    for folder, folders, files in os.walk(outputs):
-        for name in *folders, *files:
-            path = Path(folder, name)
-            mode = path.lstat().st_mode
-            if stat.S_ISDIR(mode) or stat.S_ISREG(mode):
-                path.chmod(0o755)  # so that nothing hides in a folder that cannot be listed
-            else:
-                message = "is a link or other special file. Write plain files only"
-                problems.append(Problem("link-in-output", message, printable(str(path.relative_to(outputs)))))
-    return problems

@@ -39,7 +39,7 @@ class Index:
 def index(job: Job, wishes: Wishes, submission: Submission) -> Index | Entry:
     """An Entry if there is nothing to do: the submission is unchanged, or cannot be opened."""
     if submission.faults:
-        return set_aside(submission, "invalid", submission.faults)
+        return set_aside(submission, "invalid" if submission.is_to_blame else "failed", submission.faults)
     try:
         if printable(submission.source.uri) != submission.source.uri:
             raise Refusal(Problem("bad-name", "has a name that is not UTF-8 text. Rename it"))

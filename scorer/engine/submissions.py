@@ -17,6 +17,7 @@ class Submission:
     source: Source
     faults: Sequence[Problem] = ()  # found before scoring, such as a container's crash
     measured: dict[str, float | None] = field(default_factory=dict)
+    is_to_blame: bool = True  # for its faults
 
 
 def named(sources: Sequence[Source]) -> list[Submission]:
