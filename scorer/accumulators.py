@@ -8,6 +8,7 @@ from typing import Any, Literal, Self, TypeVar
 
 import msgspec
 import numpy as np
+from msgspec import UNSET, UnsetType
 from numpy.typing import ArrayLike
 
 from scorer.arrays import Array, Floats
@@ -73,7 +74,7 @@ def _each(
     count: Callable[..., T], *more: Sequence[Any], same_size: bool = True, **arrays: ArrayLike
 ) -> list[T]:
     """`count` of each image's run maps, then its items of `more`. Large batches use every core."""
-    batches = [_batch(name, np.asarray(array)) for name, array in arrays.items()]
+    batches = [_batch(name, _array(name, array)) for name, array in arrays.items()]
     if len({batch.shape if same_size else len(batch) for batch in batches}) > 1:
         shapes = ", ".join(f"{name} is {batch.shape}" for name, batch in zip(arrays, batches, strict=True))
         raise ScorerError(f"the shapes differ: {shapes}")
@@ -92,6 +93,13 @@ def _each(
         return list(map(of_image, range(images)))
     with ThreadPoolExecutor(min(images, usable_cores())) as threads:
         return list(threads.map(of_image, range(images)))
+
+
+def _array(name: str, array: ArrayLike) -> Array:
+    try:
+        return np.asarray(array)
+    except ValueError:
+        raise ScorerError(f"{name} holds maps of different sizes. Call update() for each") from None
 
 
 def _batch(name: str, array: Array) -> Array:
@@ -114,6 +122,7 @@ class SemanticAccumulator(_Accumulator):
     """mIoU and its family.
 
     `classes` is a count or a list of names, for labels from 0 with `ignore` left out of the truth.
+    That is 255 by default, except with two classes, where 255 may well be the second.
     Or it names a benchmark or TOML file, whose ids, sizes and levels then apply.
     """
 
@@ -122,52 +131,77 @@ class SemanticAccumulator(_Accumulator):
     def __init__(
         self,
         classes: int | Sequence[str] | str | os.PathLike[str],
-        ignore: int | None = 255,
+        ignore: int | Iterable[int] | UnsetType | None = UNSET,
         pred_ids: Literal["train", "label"] | None = None,
     ) -> None:
-        self._ignore = None
+        self._unstorable: list[int] = []
         if isinstance(classes, str | os.PathLike):
             rules = registry.configure(registry.load(os.fspath(classes)), pred_ids=pred_ids)
             if not isinstance(rules, Semantic):
                 raise ScorerError(f"{classes} is not a semantic benchmark")
+            if ignore is not UNSET:
+                raise ScorerError(f"{classes} has its own ignored values. Leave out ignore")
         else:
             names = list(map(str, classes if isinstance(classes, Iterable) else range(classes)))
-            if ignore is not None and 0 <= ignore < len(names):
-                raise ScorerError(f"ignore={ignore} is also a class. Use a value outside them, or None")
-            self._ignore = ignore if ignore is not None and not 0 <= ignore <= 0xFFFF else None
-            ignored = [] if ignore is None else [STAND_IN if self._ignore else ignore]
+            truth = {} if ignore is UNSET else {"ignore": self._storable(ignore, len(names))}
             try:
-                dataset = msgspec.convert({"classes": names, "truth": {"ignore": ignored}}, Dataset)
+                dataset = msgspec.convert({"classes": names, "truth": truth}, Dataset)
             except msgspec.ValidationError as error:
                 raise ScorerError(f"the classes are not valid: {error}") from None
             rules = Semantic(name="", dataset=dataset)
         super().__init__(rules)
 
+    def _storable(self, ignore: int | Iterable[int] | None, classes: int) -> list[int]:
+        listed = list(ignore) if isinstance(ignore, Iterable) else [] if ignore is None else [ignore]
+        values = np.ravel(listed).tolist()
+        if not all(isinstance(value, int) for value in values):
+            raise ScorerError(f"ignore={ignore!r} must be an integer, several, or None")
+        if taken := [value for value in values if 0 <= value < classes]:
+            raise ScorerError(f"ignore={taken[0]} is also a class. Use a value outside them, or None")
+        self._unstorable = [value for value in values if not 0 <= value <= 0xFFFF]
+        return sorted({STAND_IN if value in self._unstorable else value for value in values})
+
     def update(self, *, truth: ArrayLike, prediction: ArrayLike) -> None:
         same_size = self._rules.dataset.size is None
         if tallies := _each(self._count, same_size=same_size, truth=truth, prediction=prediction):
             batch, rules = Tallies.join(tallies), self._rules
-            cells = [batch.dense(rules.cell_count)] if rules.name else []  # for the benchmark's review
+            cells = [batch.dense(rules.cell_count)] if self._is_reviewed else []
             self._add_rows(np.column_stack([rules.counters(batch), *cells]))
 
+    @property
+    def _is_reviewed(self) -> bool:
+        """Whether a mix-up is possible that shows only in the whole confusion matrix."""
+        return bool(self._rules.name or self._rules.prediction_codes.scaled_class)
+
+    @property
+    def _truth_advice(self) -> str:
+        if self._rules.truth_codes.are_train_ids:
+            return ""
+        return f"If the truth holds trainIds, use SemanticAccumulator({len(self._rules.dataset.classes)})"
+
     def _summarise(self, totals: Floats) -> list[Figure]:
-        if self._rules.name:
+        if self._is_reviewed:
             pooled = Tallies.join([nonzero_tally(totals[-self._rules.cell_count :, None])])
+            pixels = self._rules.matrices(pooled)[0].sum(axis=1)
+            if self._rules.truth_codes.unevaluated_if_train_ids(pixels / pixels.sum()) > 0.5:
+                raise ScorerError(f"most of the truth has ids that are not evaluated. {self._truth_advice}")
             if has_errors(problems := self._rules.review(pooled)):
                 raise Refusal(*problems)
         return super()._summarise(totals)
 
     def _count(self, truth: RunMap, prediction: RunMap) -> Tally:
         rules = self._rules
-        rows = _named("truth", rules.truth_codes.translate, self._with_storable_ignore(truth))
+        rows = _named(
+            "truth", rules.truth_codes.translate, self._with_storable_ignore(truth), self._truth_advice
+        )
         columns = _named(
             "prediction", rules.prediction_codes.translate, self._with_storable_ignore(prediction)
         )
         return rules.count(rules.truth_from(rows), columns)
 
     def _with_storable_ignore(self, runs: RunMap) -> RunMap:
-        if self._ignore is not None:
-            runs.values[runs.values == self._ignore] = STAND_IN
+        for value in self._unstorable:
+            runs.values[runs.values == value] = STAND_IN
         return runs
 
 
@@ -189,7 +223,7 @@ class PanopticAccumulator(_Accumulator):
     ) -> None:
         """Maps of segment ids, with 0 for void, and COCO's `segments_info`: one list, or one an image."""
         listings: list[Any] = [truth_segments, prediction_segments]
-        arrays = [np.asarray(truth), np.asarray(prediction)]
+        arrays = [_array("truth", truth), _array("prediction", prediction)]
         if all(not listing or isinstance(listing[0], Mapping) for listing in listings):
             listings = [[listing] for listing in listings]
             arrays = [pack_colours(a) if a.shape[2:] == (3,) and a.dtype.kind in "iu" else a for a in arrays]

@@ -128,3 +128,29 @@ def test_train_ids_are_not_taken_for_label_ids():
     assert told.compute()["miou"] == 1
     with pytest.raises(scorer.ScorerError, match="trainIds"):
         unsure.compute()
+
+
+@pytest.mark.parametrize("ignore", [[255, -1], (255, -1, -100), {255, -1}, np.array([255, -1])])
+def test_several_values_may_be_ignored(ignore):
+    miou = scorer.SemanticAccumulator(3, ignore=ignore)
+    miou.update(truth=[[0, 1, 255, -1]], prediction=[[0, 1, 2, 2]])
+    assert miou.compute()["miou"] == 1
+
+
+@pytest.mark.parametrize(
+    ("classes", "options", "truth", "prediction", "words"),
+    [
+        ("pascal-voc", {"ignore": 0}, [[0]], [[0]], "own ignored values"),
+        (3, {"ignore": "255"}, [[0]], [[0]], "must be an integer"),
+        (2, {}, [[0, 255]], [[0, 0]], "If 255 means 1"),
+        (2, {"ignore": np.int64(255)}, [[0, 1]], [[0, 255]], "If 255 means 1"),
+        (3, {}, [np.zeros((1, 1), int), np.zeros((2, 2), int)], [[0]], "different sizes"),
+        ("cityscapes-semantic", {"pred_ids": "train"}, [[0, 255]], [[0, 0]], "truth holds trainIds"),
+        ("cityscapes-semantic", {"pred_ids": "train"}, [range(19)], [range(19)], "truth holds trainIds"),
+    ],
+)
+def test_semantic_mix_ups_are_named(classes, options, truth, prediction, words):
+    with pytest.raises(scorer.ScorerError, match=words):
+        miou = scorer.SemanticAccumulator(classes, **options)
+        miou.update(truth=truth, prediction=prediction)
+        miou.compute()

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from scorer.arrays import Floats
 from scorer.benchmarks.dataset import Coding
 from scorer.masks.remap import FORBIDDEN, ForbiddenValues, remap
 from scorer.masks.runs import RunMap
@@ -15,14 +16,24 @@ class Codebook:
 
     def __init__(self, coding: Coding, classes: list[str], set_apart: Sequence[int] = ()) -> None:
         self.ids, ignored = coding.class_of(classes), coding.ignored(classes)
+        self._classes = len(classes)
         others = len(classes) if coding.others == "ignore" else FORBIDDEN
         self._table = np.full(max([0, *self.ids, *ignored, *set_apart]) + 2, others, np.int32)
         self._table[ignored] = len(classes)
         self._table[list(set_apart)] = len(classes) + 1
         self._table[list(self.ids)] = list(self.ids.values())
+        self.are_train_ids = all(value == index for value, index in self.ids.items())
+        self.scaled_class = classes[self.ids[1]] if coding.is_binary(classes) else None  # 255 may mean it
         self._allowed = sorted({*self.ids, *ignored})
         # A black and white palette for two classes is just a palette.
         self.plausible = set(self._allowed if len(classes) > 2 else self.ids)
+
+    def unevaluated_if_train_ids(self, shares: Floats) -> float:
+        """Of the pixels' shares by row or column, the ignored one; 0 if some value is no trainId."""
+        high = [index for value, index in self.ids.items() if value >= self._classes]
+        if self.are_train_ids or shares[high].any() or shares[self._classes + 1 :].any():
+            return 0
+        return float(shares[self._classes])
 
     def translate(self, labels: RunMap, advice: str = "") -> RunMap:
         try:
@@ -31,6 +42,11 @@ class Codebook:
             message = f"holds the value {some(error.values)}; allowed are {_as_ranges(self._allowed)}"
             if error.values.max() > max(127, 2 * max(self.ids, default=0)) and len(error.values) > 1:
                 advice = "If the labels were scaled to 0..255 or smoothed, save them unscaled"
+            elif self.scaled_class and 255 in error.values:
+                advice = (
+                    f"If 255 means {self.scaled_class}, save it as 1, or give the dataset ids = [0, 255]. "
+                    "If it is to be left out, give it ignore = 255"
+                )
             raise refusal("forbidden-value", f"{message}. {advice or 'Use only those'}") from None
 
 

@@ -40,8 +40,12 @@ class Coding(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     def ignored(self, classes: list[str]) -> list[int]:
         if self.ignore is None:
-            return [] if 255 in self.class_of(classes) else [255]
+            return [] if 255 in self.class_of(classes) or self.is_binary(classes) else [255]
         return _listed(self.ignore)
+
+    def is_binary(self, classes: list[str]) -> bool:
+        """Masks of 0 and 1 are often saved as 0 and 255, so there 255 has two readings."""
+        return self.class_of(classes).keys() == {0, 1}
 
 
 class TruthFiles(Coding, frozen=True, kw_only=True, forbid_unknown_fields=True):

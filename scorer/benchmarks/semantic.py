@@ -118,7 +118,7 @@ class Semantic(Benchmark, frozen=True, kw_only=True, dict=True):
 
     @cached_property
     def _train_ids_advice(self) -> str:
-        if self.pred_ids or all(value == index for value, index in self.prediction_codes.ids.items()):
+        if self.pred_ids or self.prediction_codes.are_train_ids:
             return ""
         return f"If they are trainIds (0 to {len(self.rows) - 2}), convert them or pass --pred-ids train"
 
@@ -215,17 +215,20 @@ class Semantic(Benchmark, frozen=True, kw_only=True, dict=True):
         return ratio(pixels, pixels.sum())
 
     def review(self, tallies: Tallies) -> list[Problem]:
-        if not self._train_ids_advice:
+        codes, count = self.prediction_codes, len(self.dataset.classes)
+        if not (codes.scaled_class or self._train_ids_advice):
             return []
-        count, shares = len(self.dataset.classes), self.predicted_shares(tallies)
-        high = [index for value, index in self.prediction_codes.ids.items() if value >= count]
-        if shares[high].any() or shares[count + 1 :].any() or not shares[count]:
+        shares = self.predicted_shares(tallies)
+        if codes.scaled_class and shares[count] and not shares[codes.ids[1]]:
+            message = f"holds an ignored value, but no 1. If 255 means {codes.scaled_class}, save it as 1"
+            return [Problem("scaled-labels", message)]
+        if not self._train_ids_advice or not (share := codes.unevaluated_if_train_ids(shares)):
             return []
         message = (
-            f"no class id is above {count - 1}, and {shares[count]:.0%} of the pixels carry ids that are "
+            f"no class id is above {count - 1}, and {share:.0%} of the pixels carry ids that are "
             f"not evaluated. {self._train_ids_advice}; if they are labelIds, pass --pred-ids label"
         )
-        return [Problem("train-ids", message, severity="error" if shares[count] > 0.5 else "warning")]
+        return [Problem("train-ids", message, severity="error" if share > 0.5 else "warning")]
 
     def spellings(self, sample: str) -> list[str]:
         paths = [sample, *(frames.usual_name(p, sample) for p in self.dataset.prediction_patterns())]

@@ -165,3 +165,22 @@ def test_counts_are_exact_past_two_to_the_32(tmp_path):
         (tmp_path / f"gt/{number}.png").symlink_to("0.png")
     results = scorer.score(tmp_path / "own.toml", tmp_path / "gt", tmp_path / "gt")
     assert results.confusion["pixels"].to_pylist() == [43 * 100_010_000] > [2**32]
+
+
+BINARY = 'classes = ["sound", "crack"]\n'
+
+
+def test_with_two_classes_255_is_refused_until_the_dataset_says_what_it_is(tmp_path):
+    truth, blank = {"1.png": png([[0, 0, 0, 255]])}, {"1.png": png([[0, 0, 0, 0]])}
+    with pytest.raises(scorer.ScorerError, match=r"If 255 means crack.*ids = \[0, 255\].*ignore = 255"):
+        entry_of(tmp_path, BINARY, truth, blank)
+    assert entry_of(tmp_path, BINARY + "[truth]\nids = [0, 255]", truth, blank).figures()["miou"] == 3 / 8
+    assert entry_of(tmp_path, BINARY + "[truth]\nignore = 255", truth, blank).figures()["miou"] == 1
+
+
+@pytest.mark.parametrize(("setting", "code"), [("", "forbidden-value"), ("ignore = 255", "scaled-labels")])
+def test_a_two_class_prediction_saved_as_0_and_255_is_refused(tmp_path, setting, code):
+    entry = entry_of(
+        tmp_path, f"{BINARY}[truth]\n{setting}", {"1.png": png([[0, 1]])}, {"1.png": png([[0, 255]])}
+    )
+    assert entry.status == "invalid" and code in codes(entry) and "If 255 means crack" in said(entry)
