@@ -10,7 +10,7 @@ from scorer.benchmarks.base import Sample
 from scorer.engine.executor import Engine, Executor, Progress, inline
 from scorer.engine.receipts import HOME, Receipt, Receipts
 from scorer.engine.samples import fingerprint
-from scorer.prepare.base import Preparer
+from scorer.prepare.base import Preparer, Write
 from scorer.problems import Problem, Refusal, ScorerError, about, has_errors, located
 from scorer.results.folder import Folder
 from scorer.storage.files import Blob, stream_groups
@@ -44,7 +44,7 @@ def prepare(
     receipts = Receipts(out, preparer.kind)
     with ExitStack() as cleanup:
         items, problems, salt = _find(preparer, sources, out, cleanup)
-        stored, present = receipts.open()
+        stored, sizes = receipts.open()
         executor = cleanup.enter_context(engine(len(items) * preparer.milliseconds / 1000))
         executor.require_visible([out.uri, *(source.uri for source in sources)])
         cleanup.callback(out.clear, PACKS)
@@ -55,11 +55,12 @@ def prepare(
 
         rules = digest((preparer, preparer.rules_version, salt))
         wanted = {fingerprint(item, rules) for item in items}
-        done = {r.item: r for r in stored if r.fingerprint in wanted and present.issuperset(r.outputs)}
+        done = {r.item: r for r in stored if r.fingerprint in wanted and r.outputs.items() <= sizes.items()}
         # While inputs are missing or broken, nobody can tell which samples no longer exist.
         absent = {r.item for r in stored} - {item.name for item in items} if has_errors(problems) else set()
         kept = [*done.values(), *(receipt for receipt in stored if receipt.item in absent)]
-        outdated = (_outputs(stored) - _outputs(kept)) & present if preparer.makes_dataset else set()
+        ours = sizes.keys() - receipts.foreign
+        outdated = (_outputs(stored) - _outputs(kept)) & ours if preparer.makes_dataset else set()
         out.remove(sorted(outdated))
         receipts.keep_only(kept)
         progress.start(len(items), preparer.unit)
@@ -72,7 +73,12 @@ def prepare(
             progress.advance(len(shard))
 
     finished = [done[item.name] for item in items if item.name in done]
-    lines = preparer.finish({receipt.item: receipt.record for receipt in finished}, receipts.write_output)
+    records, write = {receipt.item: receipt.record for receipt in finished}, _writer(receipts, {}, problems)
+    lines = preparer.finish(records, write)
+    for path, data in preparer.placeholders(records).items():
+        if path not in sizes:
+            write(path, data)
+    receipts.close()
     problems += [warning for receipt in finished for warning in receipt.warnings]
     problems.sort(key=lambda problem: problem.file or problem.sample or "")
     files = _outputs(finished)
@@ -149,20 +155,23 @@ def _preview(preparer: Preparer, items: Sequence[Sample]) -> tuple[dict[str, Any
     return previews, problems
 
 
+def _writer(receipts: Receipts, sizes: dict[str, int], problems: list[Problem]) -> Write:
+    def write(path: str, data: bytes) -> None:
+        try:
+            sizes[path] = receipts.write_output(path, data)
+        except Refusal as refused:  # the other files are still written
+            problems.extend(refused.problems)
+
+    return write
+
+
 def _make(
     preparer: Preparer, rules: str, receipts: Receipts, items: Sequence[Sample]
 ) -> tuple[list[Receipt], list[Problem]]:
     made: list[Receipt] = []
     problems: list[Problem] = []
     outputs: dict[str, int] = {}
-
-    def write(path: str, data: bytes) -> None:
-        try:
-            if receipts.write_output(path, data):
-                outputs[path] = len(data)
-        except Refusal as refused:  # the item's other files are still written
-            problems.extend(refused.problems)
-
+    write = _writer(receipts, outputs, problems)
     for item, blobs in _with_blobs(items):
         outputs.clear()
         known = len(problems)

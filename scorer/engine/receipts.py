@@ -14,8 +14,10 @@ from scorer.masks.png import decode
 from scorer.problems import Problem, Refusal, refusal
 from scorer.results.folder import Folder
 from scorer.storage.store import store_for
+from scorer.storage.tree import printable
 
 HOME = ".scorer-prepare"
+OWNED, FOREIGN = "owned.json", "foreign.json"
 
 
 class Receipt(Struct):
@@ -32,27 +34,40 @@ class Receipts:
     def __init__(self, out: Folder, kind: str) -> None:
         self.out, self._home = out, f"{HOME}/{kind}"
 
-    def open(self) -> tuple[list[Receipt], set[str]]:
-        """The stored receipts, and the files of ours that are there now."""
-        entries = store_for(self.out.uri).walk(self.out.uri)
-        sizes = {entry.name: entry.size for entry in entries if not entry.name.startswith(f"{HOME}/")}
+    def open(self) -> tuple[list[Receipt], dict[str, int]]:
+        """The stored receipts, and the sizes of the files that are there now."""
+        sizes = self._sizes()
         contents = filter(None, map(self.out.read, self.out.files(f"{self._home}/receipts")))
         receipts = [r for data in contents for r in msgspec.json.decode(data, type=list[Receipt])]
-        edited = {path for r in receipts for path, size in r.outputs.items() if sizes.get(path, size) != size}
-        known = self.out.read(f"{self._home}/foreign.json")
-        self.foreign = sizes.keys() & {*(sizes if known is None else msgspec.json.decode(known)), *edited}
-        self.out.write(f"{self._home}/foreign.json", msgspec.json.encode(sorted(self.foreign)))
-        return receipts, sizes.keys() - self.foreign
+        owned, foreign = (self.out.read(f"{self._home}/{name}") for name in (OWNED, FOREIGN))
+        if owned or not foreign:
+            ours = msgspec.json.decode(owned or b"{}")
+            self.foreign = {path for path, size in sizes.items() if ours.get(path) != size}
+        else:  # the last run was cut short, so what has appeared since it began is taken for its work
+            edited = {p for r in receipts for p, size in r.outputs.items() if sizes.get(p, size) != size}
+            self.foreign = sizes.keys() & {*msgspec.json.decode(foreign), *edited}
+        self.out.write(f"{self._home}/{FOREIGN}", msgspec.json.encode(sorted(self.foreign)))
+        self.out.remove([f"{self._home}/{OWNED}"])
+        return receipts, sizes
 
-    def write_output(self, path: str, data: bytes) -> bool:
-        """False if someone else's file is there, which must then have the same content."""
+    def close(self) -> None:
+        """From now on, a file that appears or changes its size is someone else's."""
+        owned = {path: size for path, size in self._sizes().items() if path not in self.foreign}
+        self.out.write(f"{self._home}/{OWNED}", msgspec.json.encode(owned))
+
+    def _sizes(self) -> dict[str, int]:
+        entries = store_for(self.out.uri).walk(self.out.uri)
+        return {printable(e.name): e.size for e in entries if not e.name.startswith(f"{HOME}/")}
+
+    def write_output(self, path: str, data: bytes) -> int:
+        """The file's size. If someone else's is there, it must have the same content."""
         if path not in self.foreign:
             self.out.write(path, data)
-            return True
-        if not _same_content(self.out.read(path) or b"", data):
+            return len(data)
+        if not _same_content(theirs := self.out.read(path) or b"", data):
             message = "is already there, differs, and is not ours. Remove it, or give another --out"
             raise refusal("output-exists", message, path)
-        return False
+        return len(theirs)
 
     def add(self, receipts: Sequence[Receipt]) -> None:
         self.out.write(f"{self._home}/receipts/{uuid.uuid4().hex}.json", msgspec.json.encode(receipts))

@@ -49,3 +49,7 @@ class Preparer(Struct, frozen=True, kw_only=True):
     def finish(self, records: Mapping[str, Any], write: Write) -> list[str]:
         """Write what covers all the items. Returns lines for the user."""
         return []
+
+    def placeholders(self, records: Mapping[str, Any]) -> dict[str, bytes]:
+        """Files that other tools expect, to be written only where there is none."""
+        return {}

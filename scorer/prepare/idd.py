@@ -78,14 +78,21 @@ class IddMaps(Preparer, frozen=True, kw_only=True):
         for item, segments in records.items():
             listing, name = _panoptic_names(item)
             listings[listing][name] = segments
-        for listing in list(listings):
-            for split in PANOPTIC_SPLITS if re.search("(^|/)(train|val)_panoptic$", listing) else ():
-                listings.setdefault(re.sub("[^/]*$", f"{split}_panoptic", listing, count=1), {})
         for listing, images in listings.items():
             write(f"{listing}.json", panoptic_listing(images))
         return [
             f"{listing}.json lists {len(images):,} images." for listing, images in sorted(listings.items())
         ]
+
+    def placeholders(self, records: Mapping[str, Any]) -> dict[str, bytes]:
+        listings = {_panoptic_names(item)[0] for item in records if self.panoptic}
+        beside = {
+            re.sub("[^/]*$", f"{split}_panoptic", listing, count=1)
+            for listing in listings
+            if re.search("(^|/)(train|val)_panoptic$", listing)
+            for split in PANOPTIC_SPLITS
+        }
+        return {f"{listing}.json": panoptic_listing({}) for listing in beside - listings}
 
 
 def _panoptic_names(item: str) -> tuple[str, str]:

@@ -121,3 +121,33 @@ def test_an_equal_file_may_stay_and_an_edited_one_is_kept(cli):
     assert (
         ran.status == 1 and "labelColors.png: is already there" in ran.out and edited.read_text() == "edited"
     )
+
+
+def test_a_split_that_is_not_in_the_input_keeps_its_listing(cli):
+    for split in "train", "val":
+        put(Path(split), {f"gtFine/{split}/0/f_gtFine_polygons.json": polygons([("car", square(0))])})
+        assert cli("prepare", "idd", "--input", split, "--out", "both", "--panoptic").status == 0
+    for split in "train", "val":
+        assert len(json.loads(Path(f"both/gtFine/{split}_panoptic.json").read_text())["images"]) == 1
+
+
+def test_files_edited_or_added_after_a_run_are_not_written_over(cli):
+    command = "prepare", "idd", "--input", "in", "--out", "in", "--panoptic"
+    put(Path("in"), {"gtFine/val/0/1_gtFine_polygons.json": polygons([("car", square(0))])})
+    assert cli(*command).status == 0
+    theirs = {"gtFine/val_panoptic.json": b"edited", "gtFine/val/0/2_gtFine_labellevel3Ids.png": b"added"}
+    put(Path("in"), theirs | {"gtFine/val/0/2_gtFine_polygons.json": polygons([])})
+    for _ in range(2):
+        ran = cli(*command)
+        assert ran.status == 1 and all(f"{name}: is already there" in ran.out for name in theirs)
+        assert theirs.items() <= read_files(Path("in")).items()
+
+
+def test_someone_elses_equal_file_is_made_once_it_is_gone(cli):
+    put(Path("in"), {"gtFine/val/0/1_gtFine_polygons.json": polygons([("car", square(0))])})
+    cli("prepare", "idd", "--input", "in", "--out", "first")
+    put(Path("second/gtFine"), made := read_files(Path("first/gtFine")))
+    assert cli("prepare", "idd", "--input", "in", "--out", "second").status == 0
+    Path("second/gtFine", *made).unlink()
+    cli("prepare", "idd", "--input", "in", "--out", "second")
+    assert read_files(Path("second/gtFine")) == made
