@@ -18,7 +18,7 @@ from scorer.results.slices import Grouping, read_slices
 from scorer.results.stored import StoredRun
 from scorer.storage.store import absolute
 
-REPORT, SCOPE = "report.html", "slice.txt"
+REPORT, ONLY, SCOPE = "report.html", "only", "slice.txt"
 
 
 def publish(results: Results, out: Folder, with_report: bool = True, pictured: Sequence[str] = ()) -> None:
@@ -28,6 +28,16 @@ def publish(results: Results, out: Folder, with_report: bool = True, pictured: S
         out.remove([REPORT])
     for name, data in results.files().items():
         out.write(name, data)
+
+
+def withdraw_slices(results: Results, out: Folder) -> bool:
+    """Remove the pages and tables that `--only` wrote of an earlier run. True if there were any."""
+    if not (paths := out.files(ONLY)):
+        return False
+    ours = {REPORT, *results.files()}
+    outdated = [path for path in paths if path.rpartition("/")[2] in ours]
+    out.remove(outdated)
+    return bool(outdated)
 
 
 def resummarise(
@@ -96,7 +106,7 @@ def republish(
         return results, stored.folder
 
     name = "-".join(re.findall(r"\w+", " ".join(only)))
-    target = Folder(absolute(to) if to else f"{stored.folder.uri}/only/{name}")
+    target = Folder(absolute(to) if to else f"{stored.folder.uri}/{ONLY}/{name}")
     scope = " and ".join(only)
     mark = f"{results.benchmark.name}: {scope}\n".encode()
     # Above all, a private slice must not land where a public one is served.

@@ -15,7 +15,7 @@ from scorer.benchmarks.registry import Record
 from scorer.engine.conclude import CHANGED
 from scorer.engine.executor import Engine, Executor, Progress, inline
 from scorer.engine.job import Job, Wishes, make_readable
-from scorer.engine.publish import publish
+from scorer.engine.publish import ONLY, publish, withdraw_slices
 from scorer.engine.samples import Samples, fingerprint
 from scorer.engine.submissions import Submission
 from scorer.engine.sweep import Sweep
@@ -94,6 +94,10 @@ class _Runner:
         results = Results.of(benchmark, wishes.grouping, rank_by, entries, Problems.of(list(warnings)))
         out.require_owner(self._id)
         out.keep_only_tallies_of([entry.name for entry in entries if entry.status == "scored"])
+        if withdraw_slices(results, out):
+            self._progress.note(
+                f"{ONLY}/ showed an earlier run, so it was emptied. Repeat `scorer report --only`."
+            )
         publish(results, out, with_report=request.with_report)
         out.clear(PACKS)
         record.submissions = [

@@ -96,3 +96,12 @@ def test_bad_slices_stop_the_run_before_it_starts(streets, text, words):
     with pytest.raises(scorer.ScorerError, match=words):
         run(streets, slices=put(streets, {"s.csv": text}) / "s.csv", out=streets / "out")
     assert not (streets / "out").exists()
+
+
+def test_a_new_run_leaves_no_slice_of_the_old_one(cli, streets):
+    run(streets, slices=streets / "slices.csv", out="out")
+    assert cli("report", "out", "--only", "split=public").status == 0
+    put(Path("out/only/split-public"), {"CNAME": "mine"})
+    run(streets, slices=streets / "slices.csv", out="out")
+    assert sorted(path.name for path in Path("out/only/split-public").iterdir()) == ["CNAME", "slice.txt"]
+    assert cli("report", "out", "--only", "split=public").status == 0
