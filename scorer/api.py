@@ -118,7 +118,7 @@ def pq_compute(
     As there, an undefined class has 0.0. So has an undefined group, on which that function fails.
     """
     gt, pred = (
-        replace_fields(_source(listing), companion=None if folder is None else absolute(folder))
+        replace_fields(_source(listing), companion=None if folder is None else _existing(folder).uri)
         for listing, folder in ((gt_json_file, gt_folder), (pred_json_file, pred_folder))
     )
     results = score_one("coco-panoptic", gt, pred)

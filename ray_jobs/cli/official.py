@@ -22,7 +22,8 @@ def idd_miou(
     gts: Gts,
     preds: Preds,
     res: Annotated[
-        int | None, Option(help="720, 480, 240 or 1080. [default: level 3 at 1080, others at 720]")
+        int | None,
+        Option(help="720, 480, 240, or else 1080. [default: level 3 at 1080, others at 720]"),
     ] = None,
     num_workers: Workers = 10,
     prefix: Prefix = "",
@@ -42,7 +43,7 @@ def idd_miou(
 def idd_lite(
     gts: Gts,
     preds: Preds,
-    res: Annotated[int, Option(help="128, 240, 480, 720 or 1080.")] = 128,
+    res: Annotated[int, Option(help="128, 240, 480, 720, or else 1080.")] = 128,
     num_workers: Workers = 10,
     prefix: Prefix = "",
 ) -> None:

@@ -53,10 +53,10 @@ def read_answers(data: Bytes, samples: Sequence[Sample], limits: Limits, is_alon
                 (sample.name, building.uid) if (sample.name, building.uid) in answers else ("", building.uid)
             )
             unused.pop(key, None)
-            if key in answers:
-                by_tile[sample.name].append(Detection(building.box, answers[key]))
+            if key in answers or not building.level:  # an un-classified building has no chip to answer for
+                by_tile[sample.name].append(Detection(building.box, answers.get(key, 0)))
             else:
-                unanswered += bool(building.level)
+                unanswered += 1
     # Only warnings, so that a manifest, which cannot list the buildings, gives the same verdict.
     if labelled and unused:
         message = f"answers for unknown buildings are not used: {some((uid for _, uid in unused), 3)}"

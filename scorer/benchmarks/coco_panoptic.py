@@ -84,7 +84,7 @@ def find_pngs(tree: Tree, listing: File, images: Sequence[tuple[str, Image]]) ->
         parts = f"/{file.name[:-4]}".split("/")
         for first in range(len(parts)):
             by_ending["/".join(parts[first:])].append(file)
-    stems = [re.sub(r"(?i)\.png$", "", tidy(image.file_name)) for _, image in images]
+    stems = [re.sub(r"(?i)\.(png|jpe?g)$", "", tidy(image.file_name)) for _, image in images]
     uses = Counter(stem.rpartition("/")[2] for stem in set(stems))
     wanted = []
     for (sample, _), stem in zip(images, stems, strict=True):

@@ -57,12 +57,14 @@ class Detections(NamedTuple):
     problems: list[Problem]
 
 
-def read_results(data: Bytes, tiles: Collection[str], subset: bool, masks: bool) -> Detections | None:
-    """None for JSON that makes no claim to hold results, such as notes on the method."""
+def read_results(
+    data: Bytes, tiles: Collection[str], subset: bool, masks: bool, is_beside_masks: bool
+) -> Detections | None:
+    """None for JSON that makes no claim to hold results: notes on the method, or a stray `[]`."""
     shape: Any = list[Annotation] | Dataset
     content = parse_json(data, shape, "a COCO results list or a COCO dataset")
     dataset = content if isinstance(content, Dataset) else Dataset(content)
-    if dataset.annotations is None:
+    if dataset.annotations is None or (is_beside_masks and content == []):
         return None
     files = {str(image.id): image.file_name for image in dataset.images}
     levels = {c.id: LEVEL_OF.get(c.name.strip().lower()) for c in dataset.categories}

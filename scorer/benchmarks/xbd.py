@@ -107,6 +107,18 @@ class Xbd(Benchmark, frozen=True, kw_only=True, dict=True):
         masks = parts[:2] if self.has_targets else [from_array(rasterise(part)) for part in parts]
         return Tile(damage.fold_truth(*masks), self._objects(parts[-1]) if self.has_labels else None)
 
+    def truth_warnings(self, truth: Tile) -> list[Problem]:
+        if not (self.has_targets and truth.pixels and truth.objects):
+            return []
+        painted = np.flatnonzero(np.bincount(truth.pixels.values)) % damage.LEVELS
+        if {0, *truth.objects.classes.tolist()}.issuperset(painted.tolist()):
+            return []
+        message = (
+            "its damage target holds a class that its labels lack. Pixel figures go by the target. "
+            "If the labels were corrected, remake it with `scorer prepare xbd-targets`"
+        )
+        return [Problem("stale-target", message, severity="warning")]
+
     def _objects(self, buildings: Sequence[Building]) -> Objects:
         return Objects(
             np.array([building.box for building in buildings], np.float64).reshape(-1, 4),

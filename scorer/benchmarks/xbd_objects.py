@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from scorer.benchmarks.answers import read_answers
 from scorer.benchmarks.base import Sample
 from scorer.benchmarks.coco_results import Detection, read_results
+from scorer.benchmarks.xbd_files import predicted_masks
 from scorer.problems import Problem, Refusal, TruthError, located, some
 from scorer.storage.tree import Tree
 
@@ -18,13 +19,13 @@ def find_detections(
         message = "cannot be scored, as the truth has no labels/ to take objects from. Only masks can"
         return None, [Problem("no-labels", message, files[0].name, severity="warning")]
     results: dict[str, dict[str, list[Detection]]] = {}
-    problems = []
+    tiles, problems = {sample.name for sample in samples}, list[Problem]()
     for file in files:
         try:
             if file.name.lower().endswith(".csv"):
                 found = read_answers(tree.read(file), samples, tree.limits, is_alone=len(tree.files) == 1)
             else:
-                found = read_results(tree.read(file), {sample.name for sample in samples}, subset, masks)
+                found = read_results(tree.read(file), tiles, subset, masks, bool(predicted_masks(tree)))
         except TruthError:
             raise
         except Refusal as refused:

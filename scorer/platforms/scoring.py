@@ -37,7 +37,7 @@ def _scores(program: Path, truth: str, submission: str) -> tuple[dict[str, Score
     except Refusal as refused:
         # The full message could quote the truth, or say which samples are private.
         codes = ", ".join(sorted({problem.code for problem in refused.problems}))
-        message = f"The challenge is set up wrongly ({codes}). `scorer check` shows its organisers why"
+        message = f"The challenge is set up wrongly ({codes}). `scorer run` on its truth and slices shows why"
         raise ScorerError(message) from None
     (entry,) = results.entries
     problems = entry.problems.lines(LISTED_OF_EACH_KIND)

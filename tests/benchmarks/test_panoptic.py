@@ -138,7 +138,7 @@ def test_pq_compute_has_panopticapis_result(tmp_path):
         "Stuff": undefined | {"n": 0},
         "per_class": {CATEGORIES[0]["id"]: perfect, CATEGORIES[1]["id"]: undefined},
     }
-    with pytest.raises(scorer.ScorerError, match=r"0\.png \(sample 7\): is missing"):
+    with pytest.raises(scorer.ScorerError, match=r"nowhere: does not exist"):
         scorer.pq_compute(tmp_path / "val.json", tmp_path / "val.json", pred_folder=tmp_path / "nowhere")
 
 

@@ -5,7 +5,7 @@ import pytest
 from pycocotools import mask as coco_mask
 
 import scorer
-from tests.support.files import codes, entry_of, png, said, xbd_labels, xbd_masks
+from tests.support.files import codes, entry_of, png, put, said, xbd_labels, xbd_masks
 
 TILE = "storm_00000000"
 LOCALIZATION, DAMAGE = xbd_masks([])
@@ -135,6 +135,7 @@ def test_mask_iou_sees_that_an_outline_is_not_the_building(tmp_path):
 def test_a_classifiers_answers_are_scored_as_objects(tmp_path):
     figures = entry_of(tmp_path, "xview2", TRUTH, {"a.csv": "UID;Class\nu0;Destroyed\nu1;4\n"}).figures()
     assert (figures["object_f1/destroyed"], figures["object_fn/no-damage"]) == (2 / 3, 1)
+    assert figures["object_localization_f1"] == 1  # the un-classified building needs no answer
     wrong = entry_of(tmp_path, "xview2", TRUTH, {"a.csv": "uid,class\nu0,0\nu1,1\nu1,2\nu9,1\n"})
     assert codes(wrong) == ["repeated-answer", "unanswered", "unknown-building", "unknown-category"]
 
@@ -176,3 +177,28 @@ def test_answers_count_whatever_lies_beside_them(tmp_path):
 def test_bad_labels_are_not_blamed_on_a_classifiers_answers(tmp_path):
     with pytest.raises(scorer.ScorerError, match="post_disaster.json: is not valid JSON"):
         entry_of(tmp_path, "xview2", dict.fromkeys(TRUTH, "{"), {"a.csv": "uid,class\nu0,1"})
+
+
+def test_swapped_masks_are_refused(tmp_path):
+    localization, damage = xbd_masks(PERFECT).values()
+    entry = entry_of(tmp_path, "xview2", TRUTH, {LOCALIZATION: damage, DAMAGE: localization})
+    assert entry.status == "invalid" and "swapped-masks" in codes(entry)
+    assert (
+        entry_of(tmp_path, "xview2", TRUTH, {LOCALIZATION: damage, DAMAGE: damage}).figures()["object_tp"]
+        == 3
+    )
+
+
+def test_an_empty_list_is_no_buildings_alone_but_a_stray_beside_masks(tmp_path):
+    assert entry_of(tmp_path, "xview2", TRUTH, {"results.json": "[]"}).figures()["object_fn"] == 3
+    entry = entry_of(tmp_path, "xview2", TRUTH, xbd_masks(PERFECT) | {"errors.json": "[]"})
+    assert entry.figures()["object_localization_f1"] == 1 and "unused-file" in codes(entry)
+
+
+@pytest.mark.parametrize(("level", "warnings"), [(4, []), (3, ["stale-target"])])
+def test_targets_that_contradict_their_labels_are_warned_of(tmp_path, level, warnings):
+    masks = xbd_masks([(10, 10, 19, 19, 1), (50, 50, 59, 59, level)])
+    names = (f"targets/{TILE}_{when}_disaster_target.png" for when in ("pre", "post"))
+    truth = put(tmp_path / "gt", TRUTH | dict(zip(names, masks.values(), strict=True)))
+    results = scorer.score("xview2", truth, put(tmp_path / "mine", masks))
+    assert results.problems["code"].to_pylist() == warnings
