@@ -29,18 +29,23 @@ touch /tmp/scratch
 
 # Passes everything on to the real engine, but fails as a real one now and then does.
 UNRELIABLE = """#!/bin/sh
+fail() { echo "$1" >&2; exit 125; }
 for last; do :; done
-state=$({engine} container inspect --format '{{{{.Config.Image}}}} {{{{.State.Status}}}}' "$last" 2>/dev/null)
+state=$(ENGINE container inspect --format '{{.Config.Image}} {{.State.Status}}' "$last" 2>/dev/null)
 case "$1 $2 $last $state" in
-  "container inspect "*/fleeting:*" running") echo 'read /proc/1/cgroup: no such process' >&2; exit 125;;
-  "container inspect "*/unseen:*) echo 'database is locked' >&2; exit 125;;
-  "create "*/uncreated:*) echo 'no space left on device' >&2; exit 125;;
-  "start "*/unstarted:*) echo 'too many open files' >&2; exit 125;;
-  "start "*/dropped:*) {engine} start "$last" >/dev/null 2>&1; echo 'connection reset' >&2; exit 125;;
-  "start "*/late:*) {engine} "$@"; echo 'connection reset' >&2; exit 125;;
-  "start "*/delayed:*) sleep 4;;
+  "container inspect "*/fleeting:*" running") fail 'read /proc/1/cgroup: no such process';;
+  "container inspect "*/unseen:*" exited") fail 'database is locked';;
+  *" inspect "*/hiccup:*|"create "*/hiccup:*) rmdir "$0.$1" 2>/dev/null || { mkdir "$0.$1"; fail 'busy'; };;
+  "image inspect "*/absent:*|"image inspect "*/unpulled:*) fail 'image not known';;
+  "pull "*/absent:*) fail 'manifest unknown';;
+  "pull "*) fail '503 Service Unavailable';;
+  "create "*/uncreated:*) fail 'no space left on device';;
+  "start "*/unstarted:*) fail 'fork/exec /usr/bin/conmon: too many open files';;
+  "start "*/dropped:*) ENGINE start "$last" >/dev/null 2>&1; fail 'connection reset';;
+  "start "*/lingering:*) ENGINE "$@"; sleep 5; fail 'connection reset';;
+  "start "*/delayed:*) sleep 5;;
 esac
-exec {engine} "$@"
+exec ENGINE "$@"
 """
 
 
@@ -77,7 +82,7 @@ def test_each_ending_is_told_apart_and_stops_no_other_image(track, tmp_path):
         "honest": f"{CONFINED}\n{WEIGHTS}\nsleep 1\n{COPY}",
         "example": EXAMPLE,
     }
-    ran, board, codes = track(scripts, "--time-limit=5", "--output-limit=20")
+    ran, board, codes = track(scripts, "--time-limit=8", "--output-limit=20")
     assert ran.status == 1 and "no weights" in ran.out, ran.said
     assert codes == {
         "hog": "out-of-memory",
@@ -97,14 +102,15 @@ def test_each_ending_is_told_apart_and_stops_no_other_image(track, tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["lite", "out"]
 
 
+@pytest.mark.slow
 def test_a_failing_engine_costs_one_image_at_most_and_is_not_blamed_on_it(track):
-    Path("engine").write_text(UNRELIABLE.format(engine=engine()))
+    Path("engine").write_text(UNRELIABLE.replace("ENGINE", engine()))
     Path("engine").chmod(0o755)
-    lost = {"uncreated": COPY, "unstarted": COPY, "unseen": COPY, "dropped": "sleep 600"}
-    spared = {"fleeting": f"sleep 0.5\n{COPY}", "late": COPY, "delayed": COPY}
-    ran, board, codes = track(lost | spared, "--runtime=./engine", "--time-limit=3")
+    spared = dict.fromkeys(["hiccup", "fleeting", "lingering", "delayed"], f"sleep 0.5\n{COPY}")
+    lost = dict.fromkeys(["unpulled", "uncreated", "unstarted", "unseen"], COPY) | {"dropped": "sleep 600"}
+    ran, board, codes = track(spared | lost | {"absent": COPY}, "--runtime=./engine", "--time-limit=4")
     assert ran.status == 1 and "too many open files" in ran.out, ran.said
-    assert codes == dict.fromkeys(lost, "container-engine")
+    assert codes == dict.fromkeys(lost, "container-engine") | {"absent": "no-image"}
     assert {board[name]["status"] for name in lost} == {"failed"}
     assert {board[name]["miou"] for name in spared} == {1}
 

@@ -1,13 +1,13 @@
 """Run one untrusted image through docker or podman, and say how it ended."""
 
-import json
 import os
-import shutil
+import re
 import subprocess
 import tempfile
 import threading
 import time
 from collections import deque
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -15,20 +15,20 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from scorer.constrained.cgroup import MemoryWatch
+from scorer.constrained.client import Client, EngineError, last_line
 from scorer.constrained.outputs import excess, unlock
 from scorer.problems import Problem, ScorerError
 
 NOBODY = 65534
-KILLED = 137
+KILLED, LATE = 137, "out-of-time"
 POLL_SECONDS = 0.05
 START_SECONDS = 120  # the engine's own, before the entrant's time begins
 MOST_PROCESSES, MOST_OPEN_FILES = 512, 1024
 MOST_USER_THREADS = 16384  # counts those outside the container too
 CHUNK = 4096
-
-
-class EngineError(Exception):
-    """Docker or podman failed. Never the entrant's fault."""
+KILL_TRIES = 30
+UNKNOWN_IMAGE = re.compile("(?i)unknown|not found|denied|unauthorized|invalid reference|short-name")
+BAD_COMMAND = re.compile('(?i)no command|exec: "|executable file')
 
 
 @dataclass(frozen=True)
@@ -48,46 +48,41 @@ class Ending(NamedTuple):
 
 class Containers:
     def __init__(self, program: str | None) -> None:
-        complaints = []
-        for name in [program] if program else ["docker", "podman"]:
-            self._program = os.path.abspath(found) if (found := shutil.which(name)) else ""
-            answer = self._call("info") if self._program else None
-            if answer and not answer.returncode:
-                self._is_podman = "podman" in self._call("--version").stdout.lower()
-                return
-            complaints.append(
-                f"{name} {f'says: {_last_line(answer.stderr)}' if answer else 'is not installed'}"
-            )
-        raise ScorerError(f"no container engine works ({'; '.join(complaints)})")
+        self._client, self._limits_hold = Client(program), False
 
     def run(self, image: str, inputs: Path, outputs: Path, budget: Budget) -> Ending:
         """Raises EngineError if the engine fails this image, and ScorerError if it would fail them all."""
-        if self._call("image", "inspect", "--", image).returncode:
-            pulled = self._call("pull", "--", image)
+        client = self._client
+        if client.insist("image", "inspect", "--", image).returncode:
+            pulled = client.insist("pull", "--", image)
             if pulled.returncode:
-                return Ending(Problem("no-image", f"the image cannot be found: {_last_line(pulled.stderr)}"))
+                if not UNKNOWN_IMAGE.search(why := last_line(pulled.stderr)):
+                    raise EngineError(f"the image is not here, and cannot be pulled: {why}")
+                return Ending(Problem("no-image", f"the image cannot be found: {why}"))
         confined = [*self._confinement(image, inputs, outputs), "--", image]
-        created = self._call("create", *_limits(budget), *confined)
-        if created.returncode or "discarded" in created.stderr.lower():  # a limit that would not hold
-            self._remove(created.stdout.strip())
-            unlimited = self._call("create", *confined)
-            self._remove(unlimited.stdout.strip())
-            if not unlimited.returncode:
-                raise ScorerError(f"the container engine refuses the limits: {_last_line(created.stderr)}")
-            if "command" in unlimited.stderr.lower():
-                return Ending(Problem("crashed", f"cannot be started: {_last_line(unlimited.stderr)}"))
-            raise EngineError(_last_line(unlimited.stderr))
+        created = client.insist("create", *_limits(budget), *confined)
         container = created.stdout.strip()
+        if created.returncode or "discarded" in created.stderr.lower():  # a limit that would not hold
+            client.remove(container)
+            if not self._limits_hold and self._can_create(confined):
+                raise ScorerError(f"the container engine refuses the limits: {last_line(created.stderr)}")
+            return _unstarted(created.stderr)
+        self._limits_hold = True
         # Podman's monitor leaves a file named oom in the folder that it was started from.
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
             try:
-                return self._watch(container, outputs, budget, Path(scratch))
+                return self._ending(container, outputs, budget, Path(scratch))
             finally:
-                self._remove(container)
+                client.remove(container)
+
+    def _can_create(self, arguments: list[str]) -> bool:
+        created = self._client.call("create", *arguments)
+        self._client.remove(created.stdout.strip())
+        return not created.returncode
 
     def _confinement(self, image: str, inputs: Path, outputs: Path) -> list[str]:
         # Declared volumes would be unbounded disk. In memory, they count against the limit.
-        volumes = self._inspect("image", image)["Config"].get("Volumes") or {}
+        volumes = self._client.inspect("image", image)["Config"].get("Volumes") or {}
         scratch = {"/tmp", *map(os.path.normpath, volumes)} - {"/input", "/output"}
         user = f"{os.getuid() or NOBODY}:{os.getgid() or NOBODY}"
         return [
@@ -101,13 +96,38 @@ class Containers:
             f"--volume={inputs}:/input:ro,z",
             f"--volume={outputs}:/output:rw,z",
             *(f"--tmpfs={path.partition(':')[0]}:rw,exec,mode=1777" for path in sorted(scratch)),
-            *(["--http-proxy=false"] if self._is_podman else []),
-            *(["--userns=keep-id"] if self._is_podman and os.getuid() else []),
+            *(["--http-proxy=false"] if self._client.is_podman else []),
+            *(["--userns=keep-id"] if self._client.is_podman and os.getuid() else []),
         ]
 
-    def _watch(self, container: str, outputs: Path, budget: Budget, scratch: Path) -> Ending:
+    def _ending(self, container: str, outputs: Path, budget: Budget, scratch: Path) -> Ending:
+        memory, overrun, said = self._watch(container, outputs, budget, scratch)
+        state = self._client.inspect("container", container)["State"]
+        began, ended = (datetime.fromisoformat(state[moment]) for moment in ("StartedAt", "FinishedAt"))
+        if began.year == 1:
+            return _unstarted(said)
+        if ended.year == 1:
+            raise EngineError(f"it let go of the running container, and said: {last_line(said)}")
+        unlock(outputs)
+        seconds, status = max(0, (ended - began).total_seconds()), state["ExitCode"]
+        # The engine's times decide: ours include its own delays.
+        fault = _overrun(seconds, outputs, budget) or (overrun if overrun and overrun.code != LATE else None)
+        if overrun and not fault and status == KILLED:
+            raise EngineError("it was so slow to start the container that this was stopped too soon")
+        # Podman may deny an OOM kill, and a container whose child was killed may exit 0.
+        was_killed = memory.kills or state["OOMKilled"] or (scratch / "oom").exists()
+        if was_killed or (status == KILLED and not fault):
+            fault = Problem("out-of-memory", f"was killed for using more than {budget.memory} of memory")
+        elif status and not fault:
+            fault = Problem("crashed", f"exited with status {status}. It said: {said}")
+        return Ending(fault, seconds, memory.peak)
+
+    def _watch(
+        self, container: str, outputs: Path, budget: Budget, scratch: Path
+    ) -> tuple[MemoryWatch, Problem | None, str]:
+        """Runs it. Gives its memory, why it was stopped if it was, and the end of what it printed."""
         memory, tail, overrun = MemoryWatch(), deque[bytes](maxlen=2), None
-        command = [self._program, "start", "--attach", container]
+        command = [self._client.program, "start", "--attach", container]
         pipes: Any = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         with subprocess.Popen(command, cwd=scratch, **pipes) as attached:
             assert attached.stdout
@@ -118,63 +138,27 @@ class Containers:
             started, pid = time.monotonic() + START_SECONDS, 0
             try:
                 while attached.poll() is None and not overrun:
-                    if not pid and (pid := self._pid(container)):
+                    if not pid and (pid := self._client.pid(container)):
                         memory.attach(pid, container)
                         started = time.monotonic()
                     memory.look()
                     time.sleep(POLL_SECONDS)
                     overrun = _overrun(time.monotonic() - started, outputs, budget)
             finally:
-                while reader.is_alive():  # a container that is still starting cannot be killed
-                    self._call("kill", container)
-                    reader.join(timeout=1)
-        state = self._inspect("container", container)["State"]
-        began, ended = (datetime.fromisoformat(state[moment]) for moment in ("StartedAt", "FinishedAt"))
-        said = b"".join(tail).decode(errors="replace").strip()[-400:] or "nothing"
-        if began.year == 1:
-            if "exec" in said:  # a command that cannot be executed is the entrant's fault
-                return Ending(Problem("crashed", f"cannot be started: {_last_line(said)}"))
-            raise EngineError(_last_line(said))
-        if ended.year == 1:
-            raise EngineError(f"it let go of the running container, and said: {_last_line(said)}")
-        unlock(outputs)
-        seconds, status = max(0, (ended - began).total_seconds()), state["ExitCode"]
-        # Podman may deny an OOM kill, and a container whose child was killed may exit 0.
-        was_killed = memory.kills or state["OOMKilled"] or (scratch / "oom").exists()
-        fault = overrun or _overrun(seconds, outputs, budget)
-        if was_killed or (status == KILLED and not fault):
-            fault = Problem("out-of-memory", f"was killed for using more than {budget.memory} of memory")
-        elif status and not fault:
-            fault = Problem("crashed", f"exited with status {status}. It said: {said}")
-        return Ending(fault, seconds, memory.peak)
-
-    def _pid(self, container: str) -> int:
-        """0 unless it is running. Podman 4.3 fails to inspect a container that ends at that moment."""
-        try:
-            return int(self._inspect("container", container)["State"]["Pid"])
-        except EngineError:
-            return 0
-
-    def _remove(self, container: str) -> None:
-        if container:
-            self._call("kill", container)
-            self._call("rm", "--force", "--volumes", container)
-
-    def _inspect(self, kind: str, name: str) -> Any:
-        answer = self._call(kind, "inspect", "--", name)
-        if answer.returncode:
-            raise EngineError(_last_line(answer.stderr))
-        return json.loads(answer.stdout)[0]
-
-    def _call(self, *arguments: str) -> subprocess.CompletedProcess[str]:
-        command = [self._program, *arguments]
-        return subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace"
-        )
+                for _ in range(KILL_TRIES):  # a container that is still starting cannot be killed
+                    if attached.poll() is None:
+                        self._client.call("kill", container)
+                        with suppress(subprocess.TimeoutExpired):
+                            attached.wait(timeout=1)
+                attached.kill()
+                reader.join()
+        return memory, overrun, b"".join(tail).decode(errors="replace").strip()[-400:] or "nothing"
 
 
-def _last_line(text: str) -> str:
-    return text.strip().rpartition("\n")[2]
+def _unstarted(said: str) -> Ending:
+    if not BAD_COMMAND.search(said):
+        raise EngineError(last_line(said))
+    return Ending(Problem("crashed", f"cannot be started: {last_line(said)}"))
 
 
 def _limits(budget: Budget) -> list[str]:
@@ -192,5 +176,5 @@ def _limits(budget: Budget) -> list[str]:
 
 def _overrun(seconds: float, outputs: Path, budget: Budget) -> Problem | None:
     if seconds > budget.seconds:
-        return Problem("out-of-time", f"did not finish within {budget.seconds:g} s")
+        return Problem(LATE, f"did not finish within {budget.seconds:g} s")
     return excess(outputs, budget.output_bytes)

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from scorer.benchmarks import registry
-from scorer.constrained.container import Budget, Containers, EngineError
+from scorer.constrained.client import EngineError
+from scorer.constrained.container import Budget, Containers
 from scorer.constrained.outputs import discard, irregular_files
 from scorer.engine.executor import Progress, inline
 from scorer.engine.manifest import inspect_truth
