@@ -44,9 +44,15 @@ class LocalStore(Store):
 
     def children(self, uri: str) -> list[Entry]:
         with storage_errors(uri), suppress(FileNotFoundError):
-            found = {entry.name: entry for entry, _ in _entries(uri)}
-            return [found.get(name) or Entry(name, 0, "") for name in os.listdir(uri)]  # broken links too
+            return [self._child(uri, name) for name in os.listdir(uri)]
         return []
+
+    def _child(self, folder: str, name: str) -> Entry:
+        """One that cannot be reached is listed too: only what tries to open it should fail."""
+        with suppress(StorageError):
+            if entry := self.stat(f"{folder}/{name}"):
+                return entry._replace(name=name)
+        return Entry(name, 0, "")
 
     def walk(self, uri: str) -> list[Entry]:
         files = []

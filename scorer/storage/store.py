@@ -76,21 +76,31 @@ def changed(uri: str) -> Changed:
 class Store:
     """Every method takes full URIs, and raises StorageError if the storage fails."""
 
+    # fsspec's exists, isdir and find would take a failure for absence.
+
     def stat(self, uri: str) -> Entry | None:
         """None if nothing is there."""
-        with self._path(uri) as (fs, path):
-            return _entry("", fs.info(path)) if fs.exists(path) else None
+        with self._path(uri) as (fs, path), suppress(FileNotFoundError):
+            return _entry("", fs.info(path))
+        return None
 
     def children(self, uri: str) -> list[Entry]:
-        with self._path(uri) as (fs, path):
-            found = fs.ls(path, detail=True) if fs.isdir(path) else []
-            return [_entry(info["name"].rstrip("/").rpartition("/")[2], info) for info in found]
+        with self._path(uri) as (fs, path), suppress(FileNotFoundError, NotADirectoryError):
+            found = {info["name"].strip("/"): info for info in fs.ls(path, detail=True)}
+            found.pop(path.strip("/"), None)  # a file lists itself, as do some stores' folders
+            return [_entry(name.rpartition("/")[2], info) for name, info in found.items()]
+        return []
 
     def walk(self, uri: str) -> list[Entry]:
         """Every file below a folder."""
-        with self._path(uri) as (fs, path):
-            found = fs.find(path, detail=True).items()
-            return [_entry(name[len(path) :].lstrip("/"), info) for name, info in found]
+        files = []
+        for child in self.children(uri):
+            if child.is_folder:
+                below = self.walk(f"{uri}/{child.name}")
+                files += [entry._replace(name=f"{child.name}/{entry.name}") for entry in below]
+            else:
+                files.append(child)
+        return files
 
     def read_spans(self, spans: Sequence[Span]) -> list[bytes | StorageError]:
         results: list[bytes | StorageError] = []
@@ -129,8 +139,8 @@ class Store:
     def remove(self, uris: Sequence[str]) -> None:
         """Files that are already gone are no error."""
         for uri in uris:
-            with self._path(uri) as (fs, path):
-                if fs.exists(path):
+            if self.stat(uri):
+                with self._path(uri) as (fs, path):
                     fs.rm_file(path)
 
     def clear(self, uri: str) -> None:
