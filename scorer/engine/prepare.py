@@ -11,7 +11,7 @@ from scorer.engine.executor import Engine, Executor, Progress, inline
 from scorer.engine.receipts import HOME, Receipt, Receipts
 from scorer.engine.samples import fingerprint
 from scorer.prepare.base import Preparer, Write
-from scorer.problems import Problem, Refusal, ScorerError, about, has_errors, located
+from scorer.problems import Problem, Refusal, ScorerError, StorageError, about, has_errors, located
 from scorer.results.folder import Folder
 from scorer.storage.files import Blob, stream_groups
 from scorer.storage.repack import needs_repacking, repack
@@ -130,8 +130,13 @@ def _shards(items: Sequence[Sample], size: int) -> list[Sequence[Sample]]:
     return [items[start : start + size] for start in range(0, len(items), size)]
 
 
-def _with_blobs(items: Sequence[Sample]) -> Iterator[tuple[Sample, list[Blob]]]:
-    return zip(items, stream_groups([item.files for item in items]), strict=True)
+def _with_blobs(items: Sequence[Sample], problems: list[Problem]) -> Iterator[tuple[Sample, list[Blob]]]:
+    """The items that storage gives up. Each other one is a problem."""
+    for item, blobs in zip(items, stream_groups([item.files for item in items]), strict=True):
+        if failed := [blob for blob in blobs if isinstance(blob.stored, StorageError)]:
+            problems += [Problem("storage", f"{blob.stored!s}. Run again", blob.name) for blob in failed]
+        else:
+            yield item, blobs
 
 
 def _chosen(
@@ -146,8 +151,8 @@ def _chosen(
 
 
 def _preview(preparer: Preparer, items: Sequence[Sample]) -> tuple[dict[str, Any], list[Problem]]:
-    previews, problems = {}, []
-    for item, blobs in _with_blobs(items):
+    previews, problems = {}, list[Problem]()
+    for item, blobs in _with_blobs(items, problems):
         try:
             previews[item.name] = preparer.preview(item, blobs)
         except Refusal as refused:
@@ -172,7 +177,7 @@ def _make(
     problems: list[Problem] = []
     outputs: dict[str, int] = {}
     write = _writer(receipts, outputs, problems)
-    for item, blobs in _with_blobs(items):
+    for item, blobs in _with_blobs(items, problems):
         outputs.clear()
         known = len(problems)
         try:

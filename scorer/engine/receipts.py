@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -37,8 +38,10 @@ class Receipts:
     def open(self) -> tuple[list[Receipt], dict[str, int]]:
         """The stored receipts, and the sizes of the files that are there now."""
         sizes = self._sizes()
-        contents = filter(None, map(self.out.read, self.out.files(f"{self._home}/receipts")))
-        receipts = [r for data in contents for r in msgspec.json.decode(data, type=list[Receipt])]
+        receipts = []
+        for path in self.out.files(f"{self._home}/receipts"):
+            with suppress(msgspec.DecodeError):  # left by a killed writer; its items are made again
+                receipts += msgspec.json.decode(self.out.read(path) or b"", type=list[Receipt])
         owned, foreign = (self.out.read(f"{self._home}/{name}") for name in (OWNED, FOREIGN))
         if owned or not foreign:
             ours = msgspec.json.decode(owned or b"{}")

@@ -7,6 +7,8 @@ from PIL import Image, ImageDraw
 
 import scorer
 from scorer.annotations import idd
+from scorer.problems import StorageError
+from scorer.storage.local import LocalStore
 from tests.support.files import png, put, read_files, tar_of
 from tests.support.sources import idd_files, polygons
 
@@ -151,3 +153,21 @@ def test_someone_elses_equal_file_is_made_once_it_is_gone(cli):
     Path("second/gtFine", *made).unlink()
     cli("prepare", "idd", "--input", "in", "--out", "second")
     assert read_files(Path("second/gtFine")) == made
+
+
+def test_an_unreadable_input_or_a_torn_record_stops_nothing_else(cli, monkeypatch):
+    put(Path("in"), {f"gtFine/val/0/{n}_gtFine_polygons.json": polygons([]) for n in range(3)})
+    command, read = ("prepare", "idd", "--input", "in", "--out", "out"), LocalStore.read_span
+
+    def failing(store, span):
+        if span.uri.endswith("1_gtFine_polygons.json"):
+            raise StorageError("Input/output error")
+        return read(store, span)
+
+    with monkeypatch.context() as patched:
+        patched.setattr(LocalStore, "read_span", failing)
+        ran = cli(*command)
+    assert ran.status == 1 and "frames: 2," in ran.out and "1_gtFine_polygons.json: Input/output" in ran.out
+    put(Path("out/.scorer-prepare/idd/receipts"), {".1.scorer-tmp": '[{"item'})
+    ran = cli(*command)
+    assert ran.status == 0 and "frames: 3," in ran.out
