@@ -102,6 +102,7 @@ def republish(
         stored.folder.require_owner(stored.run.id)
         publish(results, stored.folder, pictured=pictured)
         stored.run.settings["rank_by"] = results.rank_by
+        stored.folder.require_owner(stored.run.id)
         stored.folder.save(stored.run)
         return results, stored.folder
 

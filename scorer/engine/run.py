@@ -99,6 +99,7 @@ class _Runner:
                 f"{ONLY}/ showed an earlier run, so it was emptied. Repeat `scorer report --only`."
             )
         publish(results, out, with_report=request.with_report)
+        out.require_owner(self._id)
         out.clear(PACKS)
         record.submissions = [
             Input(

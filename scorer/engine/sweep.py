@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -16,7 +17,7 @@ from scorer.engine.plan import Cell
 from scorer.engine.reduce import reduce
 from scorer.engine.submissions import Submission
 from scorer.engine.tally import Failures, tally
-from scorer.problems import ScorerError
+from scorer.problems import ScorerError, StorageError
 from scorer.results.entries import Entry
 
 
@@ -141,4 +142,5 @@ class Sweep:
         entry = set_aside(submission, "failed", result) if isinstance(result, Lost) else result
         self.entries[submission.name] = entry
         if pack:
-            self._out.remove([pack])
+            with suppress(StorageError):  # the run clears them all at its end
+                self._out.remove([pack])

@@ -6,6 +6,7 @@ import duckdb
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
+from msgspec.structs import replace
 
 import scorer
 from scorer.benchmarks.idd import IddSemantic
@@ -151,6 +152,16 @@ def test_a_run_that_is_overtaken_publishes_nothing(streets):
         run(streets, "careful", shard_size=2, progress=Halfway(lambda: run(streets, "steady")))
     assert pq.read_table(streets / "out/leaderboard.parquet")["submission"].to_pylist() == ["steady"]
     assert set(pq.read_table(streets / "out/tallies")["submission"].to_pylist()) == {"steady"}
+
+
+def test_a_run_that_is_overtaken_as_it_publishes_does_not_take_the_folder_back(streets, monkeypatch):
+    def overtaken(results, out, **options):
+        out.save(replace(out.run(), id="newer"))
+
+    monkeypatch.setattr("scorer.engine.run.publish", overtaken)
+    with pytest.raises(scorer.ScorerError, match="another run has taken over"):
+        run(streets, "careful")
+    assert json.loads((streets / "out/run.json").read_text())["id"] == "newer"
 
 
 @pytest.mark.parametrize("files", [{"thesis.tex": "x"}, {"run.json": '{"lr": 0.1}'}])
