@@ -155,7 +155,10 @@ class RayExecutor(Executor):
         for task, flight in self._flights.items() if self._last_heard_from else ():
             patience = usual.get(task.function, LATE_IF_FIRST) * (2**flight.launches - 1)
             if now - flight.started > patience and flight.launches < MOST_COPIES:
-                self._launch(task, self._last_heard_from)
+                # The node that answered last may be the very one that has fallen silent.
+                others = [node for node in self._nodes if node != self._last_heard_from]
+                nodes = [self._last_heard_from, *others]
+                self._launch(task, nodes[(flight.launches - 1) % len(nodes)])
 
 
 def _on(node: str) -> NodeAffinitySchedulingStrategy:

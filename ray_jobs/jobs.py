@@ -8,7 +8,7 @@ import shlex
 import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -52,7 +52,7 @@ class Cluster:
         answer = re.search(f"^{probe.MARK}(.*)", "".join(output), re.MULTILINE)
         if not answer:
             raise ScorerError(f"the cluster cannot run `python`: {''.join(output)[-500:]}")
-        with self._errors():
+        with suppress(ScorerError), self._errors():  # only tidying
             self._client.delete_job(job)
         found = json.loads(answer[1])
         if found["unseen"]:
@@ -93,7 +93,6 @@ class Cluster:
     def follow(self, job: str, write: Callable[[str], object]) -> JobDetails:
         """Pass on the job's output until it ends, through short outages of the dashboard."""
         shown, heard = 0, time.monotonic()
-        details = self.details(job)
         while True:
             try:
                 details = self.details(job)

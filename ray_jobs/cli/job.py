@@ -49,9 +49,11 @@ def logs(
     """
     from ray_jobs.jobs import Cluster
 
+    cluster = Cluster(address)
+    output = cluster.logs(job)  # refuses an unknown id at once, where following would be patient
     if follow:
-        follow_job(Cluster(address), job)
-    print(Cluster(address).logs(job), end="")
+        follow_job(cluster, job)
+    print(output, end="")
 
 
 @app.command()

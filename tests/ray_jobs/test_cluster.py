@@ -124,7 +124,14 @@ def test_run_joins_the_cluster_and_checks_what_its_workers_see(challenge, street
 
 def test_a_detached_job_is_watched_stopped_and_resumed_by_id(challenge):
     release, reached = threading.Event(), threading.Event()
-    challenge.when_written(PARTS // 2, lambda: (reached.set(), release.wait(200)))
+    writes = itertools.count(1)
+
+    def hold(method, path):  # every later part too, or a copy of the held task would finish the job
+        if method == "PUT" and "work/parts" in path and next(writes) >= PARTS // 2:
+            reached.set()
+            release.wait(200)
+
+    challenge.proxy.fault = hold
     job = challenge.submit("detached", "--detach").stdout.strip()
     assert reached.wait(120) and challenge.scorer("job", "status", job).stdout == "running\n"
     assert challenge.scorer("job", "stop", job).returncode == 0

@@ -109,10 +109,10 @@ def test_ray_listens_on_loopback_only_and_ctrl_c_leaves_none_of_it(tmp_path):
         if end
     }
     assert hosts and all(host.is_loopback for host in hosts)
-    alive = psutil.wait_procs(family, timeout=10)[1]
-    assert (
-        len(family) > 3 and [process for process in alive if process.status() != psutil.STATUS_ZOMBIE] == []
-    )
+    assert len(family) > 3
+    for process in psutil.wait_procs(family, timeout=10)[1]:
+        with suppress(psutil.NoSuchProcess):
+            assert process.status() == psutil.STATUS_ZOMBIE
 
 
 @pytest.mark.parametrize(

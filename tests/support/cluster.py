@@ -66,6 +66,7 @@ def cluster(workers=2, **settings):
         "object_store_memory": 200 << 20,
         "include_dashboard": True,
         "dashboard_port": port,
+        "dashboard_agent_listen_port": 0,
     }
     with environment(settings | {"RAY_TMPDIR": folder}):
         ray_cluster = cluster_utils.Cluster(initialize_head=True, head_node_args=head)
