@@ -34,11 +34,11 @@ _WEIGHTS = _weights()
 
 
 def buildings(mask: RunMap) -> RunMap:
-    """A localization mask, checked. Any value above 0 is a building."""
+    """A localization mask as 0 and 1."""
     values = mask.values
     if values.view(np.uint32).max() >= LEVELS and ((values != 0) & (values != 255)).any():
         raise refusal("forbidden-value", f"{_holds(values)}. Use 0 for ground and 1 for buildings")
-    return mask
+    return mask.with_values(np.minimum(values, 1))
 
 
 def levels(mask: RunMap) -> RunMap:
@@ -56,19 +56,12 @@ def _holds(values: Array) -> str:
 
 def fold_truth(localization: RunMap, damage: RunMap) -> RunMap:
     """Takes the results of `buildings` and `levels`."""
-    return _fold(localization, damage, _TRUTH_FOLD)
+    return combine(localization, damage, _TRUTH_FOLD)
 
 
 def fold_prediction(localization: RunMap, damage: RunMap) -> RunMap:
     """Takes the results of `buildings` and `levels`. The result is 0 off buildings."""
-    return _fold(localization, damage, _PREDICTED_FOLD)
-
-
-def _fold(localization: RunMap, damage: RunMap, table: Array) -> RunMap:
-    if 1 < localization.values.max() < LEVELS and damage.values.max() == 1:
-        message = "the localization mask holds damage classes, and the damage mask only 0 and 1. Swap them"
-        raise refusal("swapped-masks", message)
-    return combine(localization.with_values(np.minimum(localization.values, 1)), damage, table)
+    return combine(localization, damage, _PREDICTED_FOLD)
 
 
 def count(truth: RunMap, prediction: RunMap) -> Floats:
