@@ -112,7 +112,7 @@ class Benchmark(Struct, frozen=True, kw_only=True, dict=True):
         raise NotImplementedError
 
     def review(self, tallies: Tallies) -> list[Problem]:
-        """Faults that show only in a submission as a whole. No error may depend on the truth."""
+        """Faults that show only in a submission as a whole. They must not depend on the truth."""
         return []
 
     def confusion(self, tallies: Tallies) -> "Confusion | None":

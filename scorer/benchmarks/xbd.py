@@ -181,17 +181,6 @@ class Xbd(Benchmark, frozen=True, kw_only=True, dict=True):
         figures = damage.summarise(pixels, absent) if measured[..., 0].any() else []
         return figures + (objects.summarise(buildings, absent) if measured[..., 1].any() else [])
 
-    def review(self, tallies: Tallies) -> list[Problem]:
-        by_class = self.counters(tallies).sum(axis=0)[3 : 3 * damage.LEVELS].reshape(-1, 3)
-        claimed, missed = by_class[:, :2].sum(axis=1), by_class[:, 2]
-        if claimed[-1] or not missed[-1] or not claimed.any():
-            return []
-        message = (
-            "predicts no building as destroyed (4). If damage is numbered 0 to 3, add 1 on buildings; "
-            "if the localization and damage masks are swapped, swap them back"
-        )
-        return [Problem("no-destroyed", message, severity="warning")]
-
     def slices(self, sample: str) -> dict[str, str]:
         return {"event": found[1]} if (found := EVENT.fullmatch(sample)) else {}
 

@@ -179,16 +179,15 @@ def test_bad_labels_are_not_blamed_on_a_classifiers_answers(tmp_path):
         entry_of(tmp_path, "xview2", dict.fromkeys(TRUTH, "{"), {"a.csv": "uid,class\nu0,1"})
 
 
-def test_swapped_masks_and_damage_from_0_are_warned_of(tmp_path):
-    localization, damage = xbd_masks(PERFECT).values()
-    from_zero = xbd_masks([(*box, level - 1) for *box, level in PERFECT])[DAMAGE]
-    for first, second, expected in [
-        (damage, localization, ["no-destroyed"]),
-        (localization, from_zero, ["no-destroyed"]),
-        (damage, damage, []),
-    ]:
-        entry = entry_of(tmp_path, "xview2", TRUTH, {LOCALIZATION: first, DAMAGE: second})
-        assert entry.status == "scored" and codes(entry) == expected
+def test_a_localization_mask_may_hold_damage_classes(tmp_path):
+    damage = xbd_masks(PERFECT)[DAMAGE]
+    entry = entry_of(tmp_path, "xview2", TRUTH, {LOCALIZATION: damage, DAMAGE: damage})
+    assert entry.status == "scored" and codes(entry) == []
+
+
+@pytest.mark.parametrize("at", [55, 500])
+def test_no_message_tells_whether_a_pixel_lies_on_a_true_building(tmp_path, at):
+    assert codes(entry_of(tmp_path, "xview2", TRUTH, xbd_masks([PERFECT[0], (at, at, at, at, 4)]))) == []
 
 
 def test_an_empty_list_is_no_buildings_alone_but_a_stray_beside_masks(tmp_path):
@@ -197,10 +196,10 @@ def test_an_empty_list_is_no_buildings_alone_but_a_stray_beside_masks(tmp_path):
     assert entry.figures()["object_localization_f1"] == 1 and "unused-file" in codes(entry)
 
 
-@pytest.mark.parametrize(("level", "warnings"), [(4, 0), (3, 1)])
+@pytest.mark.parametrize(("level", "warnings"), [(4, []), (3, ["stale-target"])])
 def test_targets_that_contradict_their_labels_are_warned_of(tmp_path, level, warnings):
     masks = xbd_masks([(10, 10, 19, 19, 1), (50, 50, 59, 59, level)])
     names = (f"targets/{TILE}_{when}_disaster_target.png" for when in ("pre", "post"))
     truth = put(tmp_path / "gt", TRUTH | dict(zip(names, masks.values(), strict=True)))
     results = scorer.score("xview2", truth, put(tmp_path / "mine", masks))
-    assert results.problems["code"].to_pylist().count("stale-target") == warnings
+    assert results.problems["code"].to_pylist() == warnings
