@@ -17,7 +17,7 @@ from scorer.benchmarks import registry
 from scorer.benchmarks.base import Benchmark
 from scorer.benchmarks.dataset import Dataset
 from scorer.benchmarks.panoptic import Panoptic
-from scorer.benchmarks.semantic import Semantic
+from scorer.benchmarks.semantic import MOST_UNEVALUATED, Semantic
 from scorer.engine.executor import usable_cores
 from scorer.masks.png import pack_colours
 from scorer.masks.runs import RunMap, from_array
@@ -183,7 +183,8 @@ class SemanticAccumulator(_Accumulator):
         if self._is_reviewed:
             pooled = Tallies.join([nonzero_tally(totals[-self._rules.cell_count :, None])])
             pixels = self._rules.matrices(pooled)[0].sum(axis=1)
-            if self._rules.truth_codes.unevaluated_if_train_ids(pixels / pixels.sum()) > 0.5:
+            unevaluated = self._rules.truth_codes.unevaluated_if_train_ids(pixels / pixels.sum())
+            if self._rules.pred_ids == "train" and unevaluated > MOST_UNEVALUATED:
                 raise ScorerError(f"most of the truth has ids that are not evaluated. {self._truth_advice}")
             if has_errors(problems := self._rules.review(pooled)):
                 raise Refusal(*problems)

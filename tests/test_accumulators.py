@@ -154,3 +154,9 @@ def test_semantic_mix_ups_are_named(classes, options, truth, prediction, words):
         miou = scorer.SemanticAccumulator(classes, **options)
         miou.update(truth=truth, prediction=prediction)
         miou.compute()
+
+
+def test_truth_that_is_mostly_unlabelled_is_scored():
+    miou = scorer.SemanticAccumulator("ade20k-150")
+    miou.update(truth=[[0, 0, 0, 1]], prediction=[[1, 1, 1, 1]])
+    assert miou.compute()["miou"] == 1

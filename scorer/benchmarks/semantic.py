@@ -25,6 +25,7 @@ from scorer.storage.files import Blob
 from scorer.storage.tree import Tree
 
 IGNORED = "(ignored)"
+MOST_UNEVALUATED = 0.5  # of the pixels; past this, ids that could be trainIds are refused
 
 
 class Truth(NamedTuple):
@@ -228,7 +229,7 @@ class Semantic(Benchmark, frozen=True, kw_only=True, dict=True):
             f"no class id is above {count - 1}, and {share:.0%} of the pixels carry ids that are "
             f"not evaluated. {self._train_ids_advice}; if they are labelIds, pass --pred-ids label"
         )
-        return [Problem("train-ids", message, severity="error" if share > 0.5 else "warning")]
+        return [Problem("train-ids", message, severity="error" if share > MOST_UNEVALUATED else "warning")]
 
     def spellings(self, sample: str) -> list[str]:
         paths = [sample, *(frames.usual_name(p, sample) for p in self.dataset.prediction_patterns())]
