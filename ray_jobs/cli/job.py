@@ -50,10 +50,10 @@ def logs(
     from ray_jobs.jobs import Cluster
 
     cluster = Cluster(address)
-    output = cluster.logs(job)  # refuses an unknown id at once, where following would be patient
     if follow:
+        cluster.details(job)  # refuses an unknown id at once, where following would be patient
         follow_job(cluster, job)
-    print(output, end="")
+    print(cluster.logs(job), end="")
 
 
 @app.command()

@@ -20,12 +20,13 @@ def find_detections(
         return None, [Problem("no-labels", message, files[0].name, severity="warning")]
     results: dict[str, dict[str, list[Detection]]] = {}
     tiles, problems = {sample.name for sample in samples}, list[Problem]()
+    is_beside_masks = bool(files and predicted_masks(tree))
     for file in files:
         try:
             if file.name.lower().endswith(".csv"):
                 found = read_answers(tree.read(file), samples, tree.limits, is_alone=len(tree.files) == 1)
             else:
-                found = read_results(tree.read(file), tiles, subset, masks, bool(predicted_masks(tree)))
+                found = read_results(tree.read(file), tiles, subset, masks, is_beside_masks)
         except TruthError:
             raise
         except Refusal as refused:

@@ -7,6 +7,7 @@ import tempfile
 import threading
 import time
 from collections import deque
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -53,13 +54,20 @@ class Containers:
     def run(self, image: str, inputs: Path, outputs: Path, budget: Budget) -> Ending:
         """Raises EngineError if the engine fails this image, and ScorerError if it would fail them all."""
         client = self._client
-        if client.insist("image", "inspect", "--", image).returncode:
+        try:
+            described = client.inspect("image", image)
+        except EngineError:
             pulled = client.insist("pull", "--", image)
             if pulled.returncode:
                 if not UNKNOWN_IMAGE.search(why := last_line(pulled.stderr)):
-                    raise EngineError(f"the image is not here, and cannot be pulled: {why}")
+                    raise EngineError(f"the image is not here, and cannot be pulled: {why}") from None
                 return Ending(Problem("no-image", f"the image cannot be found: {why}"))
-        confined = [*self._confinement(image, inputs, outputs), "--", image]
+            described = client.inspect("image", image)
+        confined = [
+            *self._confinement(described["Config"].get("Volumes") or (), inputs, outputs),
+            "--",
+            image,
+        ]
         created = client.insist("create", *_limits(budget), *confined)
         container = created.stdout.strip()
         if created.returncode or "discarded" in created.stderr.lower():  # a limit that would not hold
@@ -80,9 +88,8 @@ class Containers:
         self._client.remove(created.stdout.strip())
         return not created.returncode
 
-    def _confinement(self, image: str, inputs: Path, outputs: Path) -> list[str]:
+    def _confinement(self, volumes: Iterable[str], inputs: Path, outputs: Path) -> list[str]:
         # Declared volumes would be unbounded disk. In memory, they count against the limit.
-        volumes = self._client.inspect("image", image)["Config"].get("Volumes") or {}
         scratch = {"/tmp", *map(os.path.normpath, volumes)} - {"/input", "/output"}
         user = f"{os.getuid() or NOBODY}:{os.getgid() or NOBODY}"
         return [

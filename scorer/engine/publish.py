@@ -21,21 +21,23 @@ from scorer.storage.store import absolute
 REPORT, ONLY, SCOPE = "report.html", "only", "slice.txt"
 
 
-def publish(results: Results, out: Folder, with_report: bool = True, pictured: Sequence[str] = ()) -> None:
+def publish(
+    results: Results, out: Folder, with_report: bool = True, pictured: Sequence[str] = ()
+) -> list[str]:
+    """The names of the files that it wrote or removed."""
     if with_report:
         out.write(REPORT, report.render(results, report.load_pictures(out, results, pictured)))
     else:
         out.remove([REPORT])
-    for name, data in results.files().items():
+    files = results.files()
+    for name, data in files.items():
         out.write(name, data)
+    return [REPORT, *files]
 
 
-def withdraw_slices(results: Results, out: Folder) -> bool:
-    """Remove the pages and tables that `--only` wrote of an earlier run. True if there were any."""
-    if not (paths := out.files(ONLY)):
-        return False
-    ours = {REPORT, *results.files()}
-    outdated = [path for path in paths if path.rpartition("/")[2] in ours]
+def withdraw_slices(out: Folder, names: Sequence[str]) -> bool:
+    """Remove the files of these names that `--only` wrote of an earlier run. True if there were any."""
+    outdated = [path for path in out.files(ONLY) if path.rpartition("/")[2] in names]
     out.remove(outdated)
     return bool(outdated)
 

@@ -94,12 +94,12 @@ class _Runner:
         results = Results.of(benchmark, wishes.grouping, rank_by, entries, Problems.of(list(warnings)))
         out.require_owner(self._id)
         out.keep_only_tallies_of([entry.name for entry in entries if entry.status == "scored"])
-        if withdraw_slices(results, out):
+        published = publish(results, out, with_report=request.with_report)
+        out.require_owner(self._id)
+        if withdraw_slices(out, published):
             self._progress.note(
                 f"{ONLY}/ showed an earlier run, so it was emptied. Repeat `scorer report --only`."
             )
-        publish(results, out, with_report=request.with_report)
-        out.require_owner(self._id)
         out.clear(PACKS)
         record.submissions = [
             Input(
