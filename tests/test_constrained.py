@@ -82,7 +82,7 @@ def test_each_ending_is_told_apart_and_stops_no_other_image(track, tmp_path):
         "honest": f"{CONFINED}\n{WEIGHTS}\nsleep 1\n{COPY}",
         "example": EXAMPLE,
     }
-    ran, board, codes = track(scripts, "--time-limit=8", "--output-limit=20")
+    ran, board, codes = track(scripts, "--time-limit=5", "--output-limit=20")
     assert ran.status == 1 and "no weights" in ran.out, ran.said
     assert codes == {
         "hog": "out-of-memory",

@@ -140,6 +140,9 @@ def test_pq_compute_has_panopticapis_result(tmp_path):
     }
     with pytest.raises(scorer.ScorerError, match=r"nowhere: does not exist"):
         scorer.pq_compute(tmp_path / "val.json", tmp_path / "val.json", pred_folder=tmp_path / "nowhere")
+    (tmp_path / "empty").mkdir()
+    with pytest.raises(scorer.ScorerError, match=r"0\.png \(sample 7\): is missing"):
+        scorer.pq_compute(tmp_path / "val.json", tmp_path / "val.json", pred_folder=tmp_path / "empty")
 
 
 def test_what_is_not_used_is_not_checked(tmp_path):

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import operator
 import os
 import random
 import signal
@@ -50,12 +51,12 @@ class Challenge:
         )
         return self.scorer("submit", "idd-semantic", *places, "--shard-size=1", *more, **options)
 
-    def when_written(self, parts, action):
+    def when_written(self, parts, action, compare=operator.eq):
         """Acts while the write of a part is held up, so that tasks are certainly in flight."""
         writes, self.acted = itertools.count(1), threading.Event()
 
         def fault(method, path):
-            if method == "PUT" and "work/parts" in path and next(writes) == parts:
+            if method == "PUT" and "work/parts" in path and compare(next(writes), parts):
                 action()
                 self.acted.set()
 
@@ -124,14 +125,8 @@ def test_run_joins_the_cluster_and_checks_what_its_workers_see(challenge, street
 
 def test_a_detached_job_is_watched_stopped_and_resumed_by_id(challenge):
     release, reached = threading.Event(), threading.Event()
-    writes = itertools.count(1)
-
-    def hold(method, path):  # every later part too, or a copy of the held task would finish the job
-        if method == "PUT" and "work/parts" in path and next(writes) >= PARTS // 2:
-            reached.set()
-            release.wait(200)
-
-    challenge.proxy.fault = hold
+    # Every later part too, or a copy of the held task would finish the job.
+    challenge.when_written(PARTS // 2, lambda: (reached.set(), release.wait(200)), compare=operator.ge)
     job = challenge.submit("detached", "--detach").stdout.strip()
     assert reached.wait(120) and challenge.scorer("job", "status", job).stdout == "running\n"
     assert challenge.scorer("job", "stop", job).returncode == 0

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from scorer.constrained.container import Containers
+from scorer.constrained.client import Client
 from scorer.problems import ScorerError
 from tests.support.files import tar_of
 
@@ -22,7 +22,7 @@ def engine():
         pytest.skip("the test images are made from a static busybox, which is not on PATH")
     for name in "docker", "podman":
         try:
-            Containers(name)
+            Client(name)
         except ScorerError:
             continue
         return name
