@@ -5,7 +5,7 @@ from numpy import uint64 as at  # an unsigned index spares Numba its test for ne
 
 from scorer.arrays import Array, first_from
 from scorer.kernels import helper, kernel
-from scorer.masks.runs import RunMap
+from scorer.masks.runs import RunMap, value_count
 from scorer.masks.simd import BLOCK, bit_count, lowest_bit, nonzero
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # Fibonacci hashing spreads near keys far apart
@@ -38,7 +38,7 @@ def _overlap_of_small_values(
     a_ends: Array, a_values: Array, a_rows: Array, b_ends: Array, b_values: Array, b_rows: Array
 ) -> Array:
     """Counts in a table with a cell for every pair; no rows if that would be too large."""
-    height, width = _value_count(a_values), _value_count(b_values)
+    height, width = value_count(a_values), value_count(b_values)
     if height > LARGEST_TABLE // width:
         return np.empty((0, 3), np.int64)
     pixels = np.zeros(height * width + BLOCK, np.int32)
@@ -81,15 +81,6 @@ def _step(
     end = min(a_end, b_end)
     pixels[at(a_values[at(i)] * width + b_values[at(j)])] += end - position
     return i + (a_end <= b_end), j + (b_end <= a_end), end
-
-
-@helper
-def _value_count(values: Array) -> int:
-    """One more than the highest value, taking negative ones for very high."""
-    highest = np.uint32(0)
-    for i in range(values.size):
-        highest = max(highest, np.uint32(values[i]))
-    return int(np.int64(highest) + 1)
 
 
 @kernel

@@ -19,16 +19,6 @@ def remap(runs: RunMap, table: Array) -> tuple[RunMap, dict[str, Array], bool]:
     return runs.with_values(values), {"value": census[0], "pixels": census[1]}, is_allowed
 
 
-def pixels_of_each_value(runs: RunMap, count: int) -> Array:
-    """Every value must be below `count`."""
-    pixels, (values, own) = (
-        np.zeros(count, np.int64),
-        _look_up(runs.ends, runs.values, np.zeros(count, np.int32))[1],
-    )
-    pixels[values] = own
-    return pixels
-
-
 @kernel
 def _look_up(ends: Array, values: Array, table: Array) -> tuple[Array, Array, bool]:
     found, pixels = np.empty(values.size, np.int32), np.zeros(table.size, np.int64)

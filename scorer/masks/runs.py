@@ -89,6 +89,15 @@ def pack_channels(pixels: Array) -> Array:
     return packed
 
 
+@kernel
+def value_count(values: Array) -> int:
+    """One more than the highest value, taking negative ones for very high."""
+    highest = np.uint32(0)
+    for i in range(values.size):
+        highest = max(highest, np.uint32(values[i]))
+    return int(np.int64(highest) + 1)
+
+
 @helper
 def with_room(array: Array, used: int, needed: int) -> Array:
     """The array itself if `needed` more items fit, else a longer one that starts the same."""

@@ -10,6 +10,8 @@ from numpy import uint64 as at  # an unsigned index spares Numba its test for ne
 from scorer.arrays import Array, Floats, Size, first_from, ranges
 from scorer.kernels import kernel
 from scorer.masks.runs import RunMap, from_array, with_room
+from scorer.masks.simd import BLOCK, lowest_bit, nonzero
+from scorer.masks.spans import Spans
 
 
 @dataclass(frozen=True)
@@ -19,15 +21,11 @@ class Shapes:
     by_column: bool = False  # whether pixels are numbered down the columns, as in COCO, or along the rows
 
     @classmethod
-    def of_runs(cls, runs: RunMap, owners: Array, count: int, by_column: bool = False) -> Shapes:
-        """`owners` gives the shape of each run, or -1."""
-        order = np.argsort(owners, kind="stable")[np.count_nonzero(owners < 0) :]
-        edges = np.column_stack([(runs.ends - runs.lengths)[order], runs.ends[order]])
-        return cls(
-            edges.ravel().astype(np.int32),
-            2 * np.searchsorted(owners[order], np.arange(count + 1)),
-            by_column,
-        )
+    def of_spans(cls, spans: Spans, owners: Array, count: int, by_column: bool = False) -> Shapes:
+        """`owners` gives the shape of each span."""
+        order = np.argsort(owners, kind="stable")
+        edges = np.column_stack([spans.starts[order], spans.stops[order]]).ravel()
+        return cls(edges, 2 * np.searchsorted(owners[order], np.arange(count + 1)), by_column)
 
     @classmethod
     def of_edges(cls, edges: Sequence[Array], by_column: bool = False) -> Shapes:
@@ -88,24 +86,6 @@ class Shapes:
         least = least_share * np.maximum(others.areas, 1.0)
         return _overlaps(others.edges, others.first, least, *self._sorted_spans, self.areas)
 
-    def on_map(self, runs: RunMap, owners: Array, count: int) -> tuple[Array, Array, Array]:
-        """Each shape, region and their pixels. `owners` gives the region of each run, or is negative."""
-        starts, stops, regions = _owned_runs(runs.ends, owners)
-        least, areas = np.zeros(len(self)), np.ones(count, np.int64)
-        return _overlaps(self.edges, self.first, least, starts, stops, regions, stops, areas)
-
-
-@kernel
-def _owned_runs(ends: Array, owners: Array) -> tuple[Array, Array, Array]:
-    starts, stops = np.empty(ends.size, np.int32), np.empty(ends.size, np.int32)
-    regions = np.empty(ends.size, np.int32)
-    n = start = 0
-    for run in range(ends.size):
-        starts[n], stops[n], regions[n] = start, ends[run], owners[run]
-        start = ends[run]
-        n += owners[run] >= 0
-    return starts[:n], stops[:n], regions[:n]
-
 
 def edges_of(mask: RunMap) -> Array:
     """Of its pixels that are not zero."""
@@ -114,18 +94,24 @@ def edges_of(mask: RunMap) -> Array:
 
 
 @kernel
-def lift(canvas: Array, left: int, top: int, right: int, bottom: int) -> Array:
-    """The edges of what is drawn in that part of a canvas, which is wiped."""
+def lift(canvas: Array, width: int, left: int, top: int, right: int, bottom: int) -> Array:
+    """The edges of what is drawn in that part of a flat canvas, which is wiped. It needs a BLOCK to spare."""
     edges, n = np.empty(max(0, bottom - top) * max(0, right - left + 1) + 1, np.int32), 0
     for y in range(top, bottom):
-        last = 0
-        for x in range(left, right):
-            value, canvas[at(y), at(x)] = canvas[at(y), at(x)], 0
-            edges[at(n)] = y * canvas.shape[1] + x
-            n += value != last
-            last = value
-        edges[at(n)] = y * canvas.shape[1] + right
-        n += last != 0
+        start, stop, carried = y * width + left, y * width + right, 0
+        for first in range(start, stop, BLOCK):
+            count = min(BLOCK, stop - first)
+            drawn = nonzero(canvas, first)
+            changes = (drawn ^ (drawn << 1 | carried)) & ((2 << (count - 1)) - 1)
+            carried = (drawn >> (count - 1)) & 1
+            while changes:
+                edges[at(n)] = first + lowest_bit(changes)
+                changes &= changes - 1
+                n += 1
+        edges[at(n)] = stop
+        n += carried
+        for position in range(start, stop):
+            canvas[at(position)] = 0
     return edges[:n].copy()
 
 

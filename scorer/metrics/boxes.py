@@ -89,20 +89,22 @@ def _matching(predicted: Floats, truth: Floats, order: Array, keys: Array) -> tu
     return ps[:n], ts[:n], ious[:n]
 
 
-def mostly_inside(boxes: Floats, regions: Floats) -> Array:
-    """Whether more than half of each box lies in the union of the regions. Lengths are plain."""
-    if not len(regions):
-        return np.zeros(len(boxes), bool)
-    regions = regions[np.argsort(regions[:, 0])]
-    covered = _covered(boxes, regions, np.maximum.accumulate(regions[:, 2]))
-    inside: Array = 2 * covered > (boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1])
-    return inside
+class Regions:
+    """Boxes, taken as their union. Lengths are plain."""
+
+    def __init__(self, boxes: Floats) -> None:
+        self._boxes = boxes[np.argsort(boxes[:, 0])]
+        self._reach = np.maximum.accumulate(self._boxes[:, 2])
+
+    def mostly_cover(self, boxes: Floats) -> Array:
+        """Whether more than half of each box lies in them."""
+        return _mostly_covered(boxes, self._boxes, self._reach)
 
 
 @kernel
-def _covered(boxes: Floats, regions: Floats, reach: Floats) -> Floats:
+def _mostly_covered(boxes: Floats, regions: Floats, reach: Floats) -> Array:
     """`regions` are in order of x1, and `reach` is the running maximum of their x2."""
-    areas = np.zeros(len(boxes))
+    is_covered = np.empty(len(boxes), np.bool_)
     near = np.empty((len(regions), 4))  # the regions that meet a box, cut to it, in order of x1
     for b, box in enumerate(boxes):
         n = 0
@@ -112,7 +114,7 @@ def _covered(boxes: Floats, regions: Floats, reach: Floats) -> Floats:
             near[n, 0], near[n, 1] = max(region[0], box[0]), max(region[1], box[1])
             near[n, 2], near[n, 3] = min(region[2], box[2]), min(region[3], box[3])
             n += near[n, 0] < near[n, 2] and near[n, 1] < near[n, 3]
-        top = box[1]
+        top, area = box[1], 0.0
         while n and top < box[3]:  # one band at a time, down to the next edge
             bottom, width, right = box[3], 0.0, box[0]
             for x1, y1, x2, y2 in near[:n]:
@@ -122,9 +124,10 @@ def _covered(boxes: Floats, regions: Floats, reach: Floats) -> Floats:
                     bottom = min(bottom, y2)
                     width += max(0.0, x2 - max(x1, right))
                     right = max(right, x2)
-            areas[b] += width * (bottom - top)
+            area += width * (bottom - top)
             top = bottom
-    return areas
+        is_covered[b] = 2 * area > (box[2] - box[0]) * (box[3] - box[1])
+    return is_covered
 
 
 def box_areas(boxes: Floats) -> Floats:

@@ -10,12 +10,13 @@ from scorer.arrays import Array, Floats, ratio
 from scorer.formats import parquet
 from scorer.formats.annotations.xbd import CLASSES
 from scorer.kernels import kernel
+from scorer.masks.coverage import Coverage, coverage
 from scorer.metrics.base import Additive, once
 from scorer.metrics.boxes import box_areas, box_overlaps, nearest_others
 from scorer.metrics.figures import Figure, Values
 from scorer.metrics.objects import match
 from scorer.metrics.records import Record, Records
-from scorer.metrics.tile import LEVELS, NO_CLASS, Objects, Tile
+from scorer.metrics.tile import LEVELS, NO_CLASS, Objects, Tile, commonest_levels, objects_of_mask
 from scorer.metrics.weights import Counters
 
 OUTCOMES = {
@@ -28,6 +29,9 @@ OUTCOMES = {
 FOUND, MERGED, SPLIT, MISSED, GIVEN, PREDICTIONS = range(6)  # the last marks a row that counts predictions
 CONTEXTS = {"alone": "another", "among_like": "the same"}
 NO_CONTEXT, ALONE, AMONG_LIKE = range(3)
+
+# A record has a row for each true building, and then one for each level that counts its predictions.
+_OF_PREDICTIONS, _BLANK = np.full(LEVELS, PREDICTIONS, np.int8), np.zeros(LEVELS, int)
 
 
 class Buildings(Additive, frozen=True):
@@ -66,16 +70,16 @@ class Buildings(Additive, frozen=True):
         if not (true and found):
             return None
         outcomes, ious, partners = judge(true, found)
-        predicted = np.append(found.classes, NO_CLASS)[partners]
         if prediction.pixels and not found.are_given:
-            predicted = _commonest_classes(true, prediction)
-        rest, counts = np.zeros(LEVELS, np.int8), np.bincount(found.classes, minlength=LEVELS)
+            in_mask = found if found.components else objects_of_mask(prediction.pixels)
+            predicted = commonest_levels(_coverage(in_mask, true).pixels)
+        else:
+            predicted = np.append(found.classes, NO_CLASS)[partners]
         return {
-            "cell": np.concatenate([true.classes, np.arange(LEVELS)]),
-            "outcome": np.concatenate([outcomes, rest + PREDICTIONS]),
-            "count": np.concatenate([np.ones_like(outcomes), counts]),
-            "predicted": np.concatenate([predicted, rest]),
-            "iou": np.concatenate([ious, rest]),
+            "outcome": np.concatenate([outcomes, _OF_PREDICTIONS]),
+            "count": np.concatenate([np.ones(len(outcomes), int), np.bincount(found.classes, None, LEVELS)]),
+            "predicted": np.concatenate([predicted, _BLANK]),
+            "iou": np.concatenate([ious, _BLANK]),
             **_of_truth(true),
         }
 
@@ -125,10 +129,8 @@ class Buildings(Additive, frozen=True):
 def judge(truth: Objects, predicted: Objects) -> tuple[Array, Floats, Array]:
     """Each true building's outcome, its IoU with the prediction that fits it best, and that one or -1."""
     if predicted.components:
-        runs, owners, areas = predicted.components
-        shapes = truth.masks(False)
-        t, p, shared = shapes.on_map(runs, owners, len(areas))
-        true_areas = shapes.areas
+        t, p, shared, _ = _coverage(predicted, truth)
+        true_areas, areas = truth.masks(False).areas, predicted.components.pixels.sum(axis=1)
     elif predicted.shapes is not None:
         shapes = truth.masks(predicted.shapes.by_column)
         p, t, shared = shapes.overlaps(predicted.shapes)
@@ -137,7 +139,7 @@ def judge(truth: Objects, predicted: Objects) -> tuple[Array, Floats, Array]:
         p, t, shared = box_overlaps(predicted.boxes, truth.boxes)
         true_areas, areas = box_areas(truth.boxes), box_areas(predicted.boxes)
     is_found = match(truth, predicted).truth_found
-    outcomes, ious, partners = _judge(p, t, 1.0 * shared, 1.0 * areas, 1.0 * true_areas, is_found)
+    outcomes, ious, partners = _judge(p, t, shared, areas, true_areas, is_found)
     if predicted.are_given:
         outcomes[:], partners[~is_found] = GIVEN, -1
     return outcomes, ious, partners
@@ -145,7 +147,7 @@ def judge(truth: Objects, predicted: Objects) -> tuple[Array, Floats, Array]:
 
 @kernel
 def _judge(
-    ps: Array, ts: Array, shared: Floats, areas: Floats, true_areas: Floats, is_found: Array
+    ps: Array, ts: Array, shared: Array, areas: Array, true_areas: Array, is_found: Array
 ) -> tuple[Array, Floats, Array]:
     covered, pieces = np.zeros(areas.size, np.int64), np.zeros(true_areas.size, np.int64)
     ious, partners = np.zeros(true_areas.size), np.full(true_areas.size, -1)
@@ -165,15 +167,10 @@ def _judge(
     return outcomes, ious, partners
 
 
-def _commonest_classes(truth: Objects, prediction: Tile) -> Array:
-    """Over each true building's pixels. Zeros do not vote, and a tie goes to the lower class."""
-    assert prediction.pixels
-    voters = prediction.pixels.values - (LEVELS + 1)  # negative off buildings, and where there is no class
-    buildings, levels, pixels = truth.masks(False).on_map(prediction.pixels, voters, len(CLASSES))
-    votes = np.zeros((len(truth.classes), LEVELS), np.int64)
-    votes[buildings, levels + 1] = pixels
-    commonest: Array = votes.argmax(axis=1)
-    return commonest
+@once
+def _coverage(predicted: Objects, truth: Objects) -> Coverage:
+    assert predicted.components
+    return coverage(truth.masks(False), predicted.components)
 
 
 @once
@@ -187,7 +184,8 @@ def _of_truth(truth: Objects) -> Record:
         contexts[classified] = np.where(classes[nearest] == classes, AMONG_LIKE, ALONE)
     uids = np.array([uid.encode(errors="replace")[:200] for uid in (*truth.uids, *[""] * LEVELS)])
     return {
+        "cell": np.concatenate([truth.classes, np.arange(LEVELS)]),
         "context": contexts,
-        "area": np.append(truth.masks(False).areas, np.zeros(LEVELS, int)),
+        "area": np.concatenate([truth.masks(False).areas, _BLANK]),
         "uid": uids,
     }

@@ -7,6 +7,7 @@ import numpy as np
 
 from scorer.arrays import Array, Floats, defined_mean, ratio
 from scorer.formats.annotations.xbd import CLASSES
+from scorer.kernels import kernel
 from scorer.metrics.base import Additive
 from scorer.metrics.figures import Figure, Values
 from scorer.metrics.records import Record
@@ -18,14 +19,15 @@ ROWS = (None, *CLASSES, *COLLAPSED)  # of a table of counts; the first is locali
 EPSILON = 1e-6
 
 
-def _weights() -> Floats:
+def _weights() -> Array:
     """What one pixel of each (truth, predicted) pair of folded values adds to each count."""
-    truth, predicted = np.indices((FOLDED, FOLDED)).reshape(2, -1)
+    truth, predicted = np.indices((FOLDED, FOLDED))
     actual, claimed = truth % LEVELS, predicted % LEVELS
     tests = [(truth >= LEVELS, predicted >= LEVELS)]
     for levels in [1], [2], [3], [4], [1, 2], [3, 4]:
         tests.append((np.isin(actual, levels), np.isin(claimed, levels) & (actual > 0)))
-    return np.array([[t & p, ~t & p, t & ~p] for t, p in tests], np.float64).reshape(-1, truth.size)
+    outcomes = np.array([[t & p, ~t & p, t & ~p] for t, p in tests], np.int64)
+    return np.ascontiguousarray(outcomes.transpose(2, 3, 1, 0))
 
 
 _WEIGHTS = _weights()
@@ -56,8 +58,7 @@ class Damage(Additive, frozen=True):
     def count(self, truth: Tile, prediction: Tile) -> Record | None:
         if not (truth.pixels and prediction.pixels):
             return None
-        actual, predicted, pixels = prediction.overlaps(truth).T
-        tp, fp, fn = np.reshape(_WEIGHTS[:, actual * FOLDED + predicted] @ pixels, (len(ROWS), 3)).T
+        tp, fp, fn = _outcomes(prediction.overlaps(truth), _WEIGHTS)
         return {"cell": np.arange(len(ROWS)), "tp": tp, "fp": fp, "fn": fn}
 
     def cell_names(self) -> Sequence[str | None]:
@@ -83,6 +84,15 @@ class Damage(Additive, frozen=True):
             values[f"damage_f1{ending}"] = damage = 1 / defined_mean(1 / (own[:, 1:LEVELS] + EPSILON))
             values[f"score{ending}"] = 0.3 * own[:, 0] + 0.7 * damage
         return values
+
+
+@kernel
+def _outcomes(overlaps: Array, weights: Array) -> Array:
+    outcomes = np.zeros((3, len(ROWS)), np.int64)
+    for actual, predicted, pixels in overlaps:
+        for outcome, row in np.ndindex(outcomes.shape):
+            outcomes[outcome, row] += pixels * weights[actual, predicted, outcome, row]
+    return outcomes
 
 
 def f1(totals: Counters, absent_is_null: bool) -> Floats:

@@ -9,7 +9,8 @@ from scorer.arrays import Array, Floats
 from scorer.formats.annotations.xbd import CLASSES
 from scorer.kernels import kernel
 from scorer.metrics.base import Additive, once
-from scorer.metrics.boxes import Pairs, mostly_inside
+from scorer.metrics.boxes import Pairs
+from scorer.metrics.confusion import FN, FP, TP
 from scorer.metrics.damage import Damage, f1
 from scorer.metrics.figures import Figure, Values, outcome_counts
 from scorer.metrics.records import Record, Records
@@ -36,9 +37,9 @@ class ObjectF1(Additive, frozen=True):
     def count(self, truth: Tile, prediction: Tile) -> Record | None:
         if not (truth.objects and prediction.objects):
             return None
-        cells = np.arange(1 if prediction.objects.are_given else 0, len(ROWS))
-        tp, fp, fn = match(truth.objects, prediction.objects).counts[cells].T
-        return {"cell": cells, "tp": tp, "fp": fp, "fn": fn}
+        first = 1 if prediction.objects.are_given else 0
+        tp, fp, fn = match(truth.objects, prediction.objects).counts[:, first:]
+        return {"cell": np.arange(first, len(ROWS)), "tp": tp, "fp": fp, "fn": fn}
 
     def cell_names(self) -> Sequence[str | None]:
         return ROWS
@@ -63,7 +64,7 @@ class ObjectF1(Additive, frozen=True):
 
 
 class Matches(NamedTuple):
-    counts: Floats  # TP, FP and FN for each of ROWS
+    counts: Array  # rows of TP, FP and FN, with a column for each of ROWS
     truth_found: Array  # whatever the class
     prediction_right: Array
 
@@ -75,12 +76,11 @@ def match(truth: Objects, predicted: Objects) -> Matches:
 @once
 def _match(predicted: Objects, truth: Objects) -> Matches:
     pairs = _candidates(truth, predicted)
-    listed = np.arange(len(predicted.boxes))
-    order = listed if predicted.scores is None else np.argsort(predicted.scores, kind="stable")
-    first_pairs = np.searchsorted(pairs.predicted, np.arange(len(listed) + 1))
-    dropped = mostly_inside(predicted.boxes, truth.boxes[truth.classes == NO_CLASS])
-    classes = np.where(dropped, NO_CLASS, predicted.classes)
-    return Matches(*_greedy(order, first_pairs, pairs.truth, pairs.iou, truth.classes, classes))
+    order = np.arange(len(predicted.boxes))
+    if predicted.scores is not None:
+        order = np.argsort(predicted.scores, kind="stable")
+    classes = np.where(truth.unclassified.mostly_cover(predicted.boxes), NO_CLASS, predicted.classes)
+    return Matches(*_greedy(order, *pairs, truth.classes, classes))
 
 
 def _candidates(truth: Objects, predicted: Objects) -> Pairs:
@@ -94,10 +94,15 @@ def _candidates(truth: Objects, predicted: Objects) -> Pairs:
 
 @kernel
 def _greedy(
-    order: Array, first_pairs: Array, partners: Array, ious: Floats, truth_classes: Array, classes: Array
-) -> tuple[Floats, Array, Array]:
+    order: Array, choosers: Array, partners: Array, ious: Floats, truth_classes: Array, classes: Array
+) -> tuple[Array, Array, Array]:
     """Predictions choose from last in `order` to first. Each takes its best free truth."""
-    counts = np.zeros((len(ROWS), 3))
+    first_pairs = np.zeros(classes.size + 1, np.int64)
+    for p in choosers:
+        first_pairs[p + 1] += 1
+    for p in range(classes.size):
+        first_pairs[p + 1] += first_pairs[p]
+    counts = np.zeros((3, len(ROWS)), np.int64)
     taken, right = np.zeros((2, truth_classes.size), np.bool_), np.zeros((2, classes.size), np.bool_)
     for by_class in range(2):
         for p in order[::-1]:
@@ -111,8 +116,8 @@ def _greedy(
                     best, best_iou = t, ious[pair]
             if best >= 0:
                 taken[by_class, best] = right[by_class, p] = True
-            counts[by_class * classes[p], 0 if best >= 0 else 1] += 1
+            counts[TP if best >= 0 else FP, by_class * classes[p]] += 1
         for t in range(truth_classes.size):
             if not taken[by_class, t] and not (by_class and truth_classes[t] == NO_CLASS):
-                counts[by_class * truth_classes[t], 2] += 1
+                counts[FN, by_class * truth_classes[t]] += 1
     return counts, taken[0], right[0]

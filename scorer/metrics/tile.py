@@ -8,12 +8,13 @@ import numpy as np
 
 from scorer.arrays import Array, Floats, Size
 from scorer.formats.annotations.xbd import CLASSES, TILE, Building, shapes_of
-from scorer.masks.components import components
+from scorer.kernels import kernel
+from scorer.masks.components import Components, components
 from scorer.masks.overlap import combine, overlap
 from scorer.masks.runs import RunMap
 from scorer.masks.shapes import Shapes
 from scorer.metrics.base import once
-from scorer.metrics.boxes import BoxIndex
+from scorer.metrics.boxes import BoxIndex, Regions
 from scorer.metrics.records import Record
 
 NO_CLASS = 0
@@ -21,8 +22,9 @@ LEVELS = len(CLASSES) + 1
 
 # A folded value is the damage level, plus LEVELS on a building. Predicted damage counts only there.
 FOLDED = 2 * LEVELS
-_TRUTH_FOLD = np.arange(FOLDED, dtype=np.int32).reshape(2, LEVELS)
-_PREDICTED_FOLD = _TRUTH_FOLD * np.array([[0], [1]], np.int32)
+_IS_BUILDING = np.arange(256)[:, None] > 0  # by the value in a localization mask
+_TRUTH_FOLD = (LEVELS * _IS_BUILDING + np.arange(LEVELS)).astype(np.int32)
+_PREDICTED_FOLD = _TRUTH_FOLD * _IS_BUILDING
 
 
 @dataclass(eq=False)
@@ -31,7 +33,7 @@ class Objects:
     classes: Array  # 1 to 4, or NO_CLASS
     scores: Floats | None = None  # None if all are equal
     shapes: Shapes | None = None  # if given, IoU is of these and not of the boxes
-    components: tuple[RunMap, Array, Array] | None = None  # a mask, the object of each run, and their areas
+    components: Components | None = None  # if they were found in a mask
     outlines: Sequence[Building] = ()  # of the truth
     size: Size = TILE  # of the truth
     # The boxes are the truth's own, as for a classifier, so finding them is not scored.
@@ -40,6 +42,10 @@ class Objects:
     @cached_property
     def index(self) -> BoxIndex:
         return BoxIndex(self.boxes)
+
+    @cached_property
+    def unclassified(self) -> Regions:
+        return Regions(self.boxes[self.classes == NO_CLASS])
 
     @property
     def uids(self) -> list[str]:
@@ -65,23 +71,29 @@ class Tile:
 
 
 def fold_truth(localization: RunMap, damage: RunMap) -> RunMap:
-    """The damage mask must hold 0 to 4."""
-    return combine(_as_0_and_1(localization), damage, _TRUTH_FOLD)
+    """The localization mask must hold 0 to 255, and the damage mask 0 to 4."""
+    return combine(localization, damage, _TRUTH_FOLD)
 
 
 def fold_prediction(localization: RunMap, damage: RunMap) -> RunMap:
     """The same, but the result is 0 off buildings."""
-    return combine(_as_0_and_1(localization), damage, _PREDICTED_FOLD)
-
-
-def _as_0_and_1(localization: RunMap) -> RunMap:
-    return localization.with_values(np.minimum(localization.values, 1))
+    return combine(localization, damage, _PREDICTED_FOLD)
 
 
 def objects_of_mask(folded: RunMap, with_shapes: bool = False) -> Objects:
     """The components of a folded prediction, each classed by its commonest damage level."""
-    owners, boxes, pixels = components(folded, FOLDED)
-    areas, votes = pixels.sum(axis=1), pixels[:, LEVELS:]
-    votes[:, 0] = 0  # so it wins only where nothing votes; a tie goes to the lowest level
-    shapes = Shapes.of_runs(folded, owners, len(boxes)) if with_shapes else None
-    return Objects(boxes, votes.argmax(axis=1), shapes=shapes, components=(folded, owners, areas))
+    found = components(folded, FOLDED)
+    shapes = Shapes.of_spans(found.spans, found.owners, len(found.boxes)) if with_shapes else None
+    return Objects(found.boxes, commonest_levels(found.pixels), shapes=shapes, components=found)
+
+
+@kernel
+def commonest_levels(pixels: Array) -> Array:
+    """From rows of the pixels of each folded value. Level 0 does not vote, and a tie goes to the lower."""
+    commonest = np.zeros(len(pixels), np.int64)
+    for row in range(len(pixels)):
+        most = 0
+        for level in range(1, LEVELS):
+            if pixels[row, LEVELS + level] > most:
+                commonest[row], most = level, pixels[row, LEVELS + level]
+    return commonest

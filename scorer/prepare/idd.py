@@ -129,7 +129,7 @@ def _shades(colour: Sequence[int]) -> Iterator[int]:
 def panoptic_image(instances: RunMap) -> tuple[RunMap, list[dict[str, Any]]]:
     """Segment ids and `segments_info`, from level-3 instance values."""
     values, owners = np.unique(instances.values, return_inverse=True)
-    boxes, areas = region_boxes(instances, owners.astype(np.int32), len(values))
+    boxes, areas = region_boxes(instances.with_values(owners.astype(np.int32)), len(values))
     taken = {0, *(_segment_id(label.colour) for label in _categories().values())}
     spare: dict[int, Iterator[int]] = {}
     ids, segments = np.zeros(len(values), np.int32), []

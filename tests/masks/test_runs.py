@@ -3,7 +3,9 @@ import pytest
 from PIL import Image
 from scipy import ndimage
 
+from scorer.formats.annotations.xbd import Building, rasterise, shapes_of
 from scorer.masks.components import components
+from scorer.masks.coverage import coverage
 from scorer.masks.overlap import combine, overlap
 from scorer.masks.resize import resize, sources
 from scorer.masks.runs import from_array
@@ -64,8 +66,39 @@ def test_components_are_scipys():
         a = a * (rng.random(a.shape) < rng.choice([0.4, 1]))
         runs, (expected, count) = from_array(a), ndimage.label(a, np.ones((3, 3)))
         found = components(runs, 5)
-        assert np.array_equal(runs.with_values(found.owners + 1).to_array(), expected)
+        assert np.array_equal(found.spans.stops, runs.ends[runs.values != 0])
+        numbers = np.zeros_like(runs.values)
+        numbers[runs.values != 0] = found.owners + 1
+        assert np.array_equal(runs.with_values(numbers).to_array(), expected)
         boxes = [[x.start, y.start, x.stop - 1, y.stop - 1] for y, x in ndimage.find_objects(expected)]
         assert found.boxes.tolist() == boxes
         pixels = np.bincount((expected * 5 + a).ravel(), minlength=5 * count + 5).reshape(-1, 5)
         assert np.array_equal(found.pixels, pixels[1:])
+
+
+def random_buildings(rng):
+    return [Building("", 1, rng.uniform(-20, 160, (rng.integers(3, 8), 2))) for _ in range(4)]
+
+
+@pytest.mark.parametrize("by_column", [False, True])
+def test_each_building_keeps_the_pixels_that_it_has_alone(by_column):
+    for rng, a, _ in maps(100):
+        buildings, size = random_buildings(rng), a.shape[::-1]
+        pixels, owners = shapes_of(buildings, size, by_column).pixels()
+        for number, building in enumerate(buildings):
+            alone = rasterise([building], size)
+            assert np.array_equal(pixels[owners == number], np.flatnonzero(alone.T if by_column else alone))
+
+
+def test_coverage_counts_the_pixels_under_each_shape():
+    for rng, a, _ in maps(100):
+        a = a * (rng.random(a.shape) < rng.choice([0.4, 1]))
+        buildings, size = random_buildings(rng), a.shape[::-1]
+        labels, count = ndimage.label(a, np.ones((3, 3)))
+        found = coverage(shapes_of(buildings, size, False), components(from_array(a), 5))
+        shared = np.zeros((len(buildings), count), int)
+        shared[found.shapes, found.components] = found.shared
+        for number, building in enumerate(buildings):
+            is_under = (rasterise([building], size) > 0) & (a > 0)
+            assert np.array_equal(shared[number], np.bincount(labels[is_under] - 1, minlength=count))
+            assert np.array_equal(found.pixels[number], np.bincount(a[is_under], minlength=5))

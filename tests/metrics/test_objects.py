@@ -3,7 +3,7 @@ import numpy as np
 from scorer.masks.runs import from_array
 from scorer.masks.shapes import Shapes, edges_of
 from scorer.metrics import objects
-from scorer.metrics.boxes import BoxIndex, mostly_inside
+from scorer.metrics.boxes import BoxIndex, Regions
 from scorer.metrics.tile import Objects, fold_prediction, objects_of_mask
 
 
@@ -13,7 +13,7 @@ def made(*rows, scores=None):
 
 
 def counts(truth, predicted):
-    return objects.match(truth, predicted).counts.tolist()
+    return objects.match(truth, predicted).counts.T.tolist()
 
 
 def random_boxes(rng, count, spread):
@@ -78,7 +78,7 @@ def test_covered_area_is_that_of_painting_the_regions():
         for x1, y1, x2, y2 in regions.astype(int):
             canvas[y1:y2, x1:x2] = True
         parts = [canvas[y1:y2, x1:x2] for x1, y1, x2, y2 in boxes.astype(int)]
-        assert mostly_inside(boxes, regions).tolist() == [2 * part.sum() > part.size for part in parts]
+        assert Regions(regions).mostly_cover(boxes).tolist() == [2 * part.sum() > part.size for part in parts]
 
 
 def test_mask_iou_is_that_of_the_pixels():

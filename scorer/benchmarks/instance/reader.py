@@ -16,6 +16,7 @@ from scorer.formats.mask_files import likely_pixels
 from scorer.masks.components import region_boxes
 from scorer.masks.runs import RunMap, from_array
 from scorer.masks.shapes import Shapes, edges_of
+from scorer.masks.spans import spans_from
 from scorer.metrics.instances import VOID, Instances
 from scorer.metrics.records import Record
 from scorer.pictures import Picture
@@ -97,7 +98,7 @@ class InstanceMaps(CocoObjects, frozen=True):
         owners = np.full(len(values), -1, np.int32)
         owners[kept] = np.arange(len(kept))
         owned = runs.with_values(owners[numbers])
-        corners, areas = region_boxes(owned, owned.values, len(kept))
+        corners, areas = region_boxes(owned, len(kept))
         boxes = np.column_stack([corners[:, :2], corners[:, 2:] - corners[:, :2] + 1])
         is_group = (values[kept] < PER_LABEL) & (classes[kept] != VOID)
         shapes = partial(_of_map, owned, len(kept))
@@ -133,7 +134,8 @@ def instances_of(table: Array, size: Size, shapes: Any, by_column: bool) -> Inst
 def _of_map(owned: RunMap, count: int, by_column: bool) -> Shapes:
     if by_column:
         owned = from_array(owned.to_array(np.int16 if count < 2**15 else np.int32).T)
-    return Shapes.of_runs(owned, owned.values, count, by_column)
+    spans = spans_from(0, owned)
+    return Shapes.of_spans(spans, spans.values, count, by_column)
 
 
 def _of_mask_files(files: Files, size: Size) -> Shapes:

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from scorer.masks.remap import pixels_of_each_value
-from scorer.masks.runs import RunMap
+from scorer.arrays import Array
+from scorer.kernels import kernel
+from scorer.masks.runs import RunMap, value_count
 from scorer.metrics.records import Record
 from scorer.metrics.tile import FOLDED, LEVELS
 from scorer.problems import Problem
@@ -18,13 +19,22 @@ OVERRIDE = "To score the masks as they stand, pass --pred-ids label"
 
 
 def census(localization: RunMap, damage: RunMap, folded: RunMap, is_one_map: bool = False) -> Record:
-    pixels = pixels_of_each_value(folded, ONE_MAP + 1)
+    pixels = _census(localization.values, damage.values, folded.ends, folded.values)
     pixels[ONE_MAP] = is_one_map
-    highest = localization.values.max()
-    pixels[HIGHEST_LOCALIZATION + (1 if highest == 255 else highest)] = 1
-    pixels[HIGHEST_DAMAGE + damage.values.max()] = 1
-    values = np.flatnonzero(pixels)
+    (values,) = pixels.nonzero()
     return {"value": values, "pixels": pixels[values]}
+
+
+@kernel
+def _census(localization: Array, damage: Array, ends: Array, folded: Array) -> Array:
+    pixels, start = np.zeros(ONE_MAP + 1, np.int64), 0
+    for run in range(ends.size):
+        pixels[np.uint64(folded[run])] += ends[run] - start
+        start = ends[run]
+    highest = value_count(localization) - 1
+    pixels[HIGHEST_LOCALIZATION + (1 if highest == 255 else highest)] = 1
+    pixels[HIGHEST_DAMAGE + value_count(damage) - 1] = 1
+    return pixels
 
 
 def _highest(census: Mapping[int, int], first: int) -> int:

@@ -20,7 +20,7 @@ from scorer.formats.annotations.xbd import (
     read_size,
 )
 from scorer.formats.labels import Meanings, read_labels
-from scorer.masks.runs import RunMap, from_array
+from scorer.masks.runs import RunMap, from_array, value_count
 from scorer.metrics.records import Record
 from scorer.metrics.tile import LEVELS, Objects, Tile, fold_prediction, fold_truth, objects_of_mask
 from scorer.pictures import Picture
@@ -104,7 +104,7 @@ class Tiles(Reader, frozen=True):
     def checked_damage(self, mask: RunMap) -> RunMap:
         if self.first_level == 1:
             return checked_damage(mask)
-        if mask.values.view(np.uint32).max() >= len(CLASSES):
+        if value_count(mask.values) > len(CLASSES):
             message = (
                 f"holds {mask.values.max()}, but with --pred-ids train damage is 0 to {len(CLASSES) - 1}"
             )
@@ -149,7 +149,7 @@ def _read_mask(
 
 def checked_localization(mask: RunMap) -> RunMap:
     values = mask.values
-    if values.view(np.uint32).max() >= LEVELS and ((values != 0) & (values != 255)).any():
+    if value_count(values) > LEVELS and ((values != 0) & (values != 255)).any():
         raise refusal("forbidden-value", f"{_holds(mask)}. Use 0 for ground and 1 for buildings")
     return mask
 
@@ -159,7 +159,7 @@ def checked_true_damage(mask: RunMap) -> RunMap:
 
 
 def checked_damage(mask: RunMap) -> RunMap:
-    if mask.values.view(np.uint32).max() >= LEVELS:
+    if value_count(mask.values) > LEVELS:
         message = f"{_holds(mask)}. Damage is 1 ({CLASSES[0]}) to 4 ({CLASSES[-1]}), or 0"
         if 0 < mask.values[mask.values != UNCLASSIFIED].max(initial=0) < LEVELS and mask.values.min() >= 0:
             message += ". Only the truth may mark un-classified buildings with 255: save them as 0"

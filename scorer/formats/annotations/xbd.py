@@ -12,6 +12,7 @@ from scorer.arrays import Array, Floats, Size
 from scorer.formats.text import parse_json
 from scorer.limits import FARTHEST, Limits
 from scorer.masks.shapes import Shapes, lift
+from scorer.masks.simd import BLOCK
 from scorer.problems import refusal, some
 from scorer.storage.base import Bytes
 
@@ -100,10 +101,12 @@ def read_buildings(data: Bytes, is_post: bool, limits: Limits) -> list[Building]
 
 def boxes_of(buildings: Sequence[Building]) -> Floats:
     """The `box` of each."""
-    if not buildings:
-        return np.zeros((0, 4))
-    points, starts = _points_of(buildings)
-    return np.hstack([np.minimum.reduceat(points, starts[:-1]), np.maximum.reduceat(points, starts[:-1])])
+    return _boxes(*_points_of(buildings))
+
+
+def _boxes(points: Array, starts: Sequence[int]) -> Array:
+    firsts = np.array(starts[:-1], np.int64)
+    return np.hstack([np.minimum.reduceat(points, firsts), np.maximum.reduceat(points, firsts)])
 
 
 def _points_of(buildings: Sequence[Building]) -> tuple[Floats, list[int]]:
@@ -163,13 +166,19 @@ def shapes_of(buildings: Sequence[Building], size: Size, by_column: bool) -> Sha
     """Each building's own pixels, even where another covers it."""
     import cv2
 
-    canvas, edges = np.zeros(size[::-1], np.uint8), []
+    (width, height), edges = size, []
+    flat = np.zeros(width * height + BLOCK, np.uint8)
+    canvas = flat[:-BLOCK].reshape(height, width)
     points, starts = _points_of(buildings)
     rounded = np.rint(points).astype(np.int32)
-    corners = np.clip(np.rint(boxes_of(buildings)) + np.array([0, 0, 1, 1]), 0, (*size, *size)).astype(int)
+    corners = np.clip(_boxes(rounded, starts) + np.array([0, 0, 1, 1]), 0, (*size, *size))
     for (start, stop), (left, top, right, bottom) in zip(pairwise(starts), corners.tolist(), strict=True):
         cv2.fillPoly(canvas, [rounded[start:stop]], (1,))
-        edges.append(
-            lift(canvas.T, top, left, bottom, right) if by_column else lift(canvas, left, top, right, bottom)
-        )
+        if by_column:
+            drawn = canvas[top:bottom, left:right].copy()
+            canvas[top:bottom, left:right] = 0
+            canvas.reshape(width, height)[left:right, top:bottom] = drawn.T
+            edges.append(lift(flat, height, top, left, bottom, right))
+        else:
+            edges.append(lift(flat, width, left, top, right, bottom))
     return Shapes.of_edges(edges, by_column)
