@@ -58,7 +58,7 @@ def _connect(width: int, starts: Array, stops: Array, rows: Array) -> tuple[Arra
                 above += 1
             other = above
             while other < first and starts[at(other)] + width <= stop:
-                others = _root(parents, other)
+                others = _root(parents, int(other))
                 parents[at(max(root, others))] = min(root, others)  # so the root is always the first run
                 root = min(root, others)
                 other += 1

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -16,13 +16,13 @@ from scorer.metrics.records import Record, Records
 from scorer.problems import Problem
 
 SAMPLES_PER_BLOCK = 1024  # only so many records are unpacked at once
+WORTH_HOLDING = 16 << 20  # bytes of one metric's records, unpacked
 NO_KEY = 0
 # A tally's proviso is 0, or stands for settings outside its key on which it turned out to depend.
 IDENTITY = np.dtype([("key", "<u8"), ("proviso", "<u8"), ("sha256", "V32"), ("truth_sha256", "V32")])
 
-PackedRecords = dict[
-    str, tuple[str, int, memoryview]
-]  # by column: its type, its bytes' number, them compressed
+# By column: its type, its size in bytes, and those bytes compressed.
+PackedRecords = dict[str, tuple[str, int, memoryview]]
 LENGTHS = ""  # the name under which the records' lengths are packed
 
 
@@ -82,12 +82,20 @@ class Tallies(Struct):
 
 @dataclass(frozen=True)
 class RecordStream:
-    """One metric's records, unpacked a block at a time."""
+    """One metric's records, unpacked a block at a time. If they are few, that is done only once."""
 
     blocks: Sequence[PackedRecords]
     positions: Array | None
 
     def __iter__(self) -> Iterator[Records]:
+        size = sum(size for block in self.blocks for _, size, _ in block.values())
+        return iter(self._held) if size <= WORTH_HOLDING else self._unpacked()
+
+    @cached_property
+    def _held(self) -> list[Records]:
+        return list(self._unpacked())
+
+    def _unpacked(self) -> Iterator[Records]:
         for number, packed in enumerate(self.blocks):
             start = number * SAMPLES_PER_BLOCK
             records = unpack(packed, start)

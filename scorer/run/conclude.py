@@ -82,9 +82,10 @@ def conclude(
         return Entry(submission.name, "invalid", own, None, submission.measured, of_truth)
 
     resample = reporting.rank_by if reporting.with_intervals else None
-    summary = summarise(job.benchmark, reporting.grouping, tallies.records(), resample)
+    records = tallies.records()
+    summary = summarise(job.benchmark, reporting.grouping, records, resample)
     if reporting.with_page:
-        summary = with_findings(summary, job.benchmark, len(job.truth), tallies.records())
+        summary = with_findings(summary, job.benchmark, len(job.truth), records)
     names = "\n".join(reporting.grouping.samples).encode()
     sha256, truth_sha256 = (
         hashlib.sha256(names + tallies.identities[side].tobytes()).hexdigest()

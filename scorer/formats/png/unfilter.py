@@ -23,7 +23,7 @@ AT_A_TIME = 4  # events of a block that are listed without a branch
 
 
 @helper
-def _predict(method: int, left: int, up: int, corner: int) -> int:
+def _predict(method: int, left: int, up: int, corner: int, depth: int) -> int:
     if method == UP:
         return up
     if method == AVERAGE:
@@ -33,10 +33,10 @@ def _predict(method: int, left: int, up: int, corner: int) -> int:
     if (left == corner) | (up == corner) | (left == up):  # Paeth, except where three labels meet
         return either(left == corner, up, left)
     predicted = 0
-    for shift in range(0, 32, 8):
+    for shift in range(0, 8 * depth, 8):
         a, b, c = (left >> shift) & 255, (up >> shift) & 255, (corner >> shift) & 255
         to_a, to_b, to_c = abs(b - c), abs(a - c), abs(a + b - 2 * c)
-        predicted |= (a if to_a <= to_b and to_a <= to_c else b if to_b <= to_c else c) << shift
+        predicted |= either(to_a <= min(to_b, to_c), a, either(to_b <= to_c, b, c)) << shift
     return predicted
 
 
@@ -107,6 +107,7 @@ def unfilter_for(depth: int) -> Callable[[Array, int, int, int], tuple[Array, Ar
         stride = width * depth + 1
         blocks = (width * depth + step - 1) // step
         inside_last_block = (2 << ((width * depth - 1) % step)) - 1
+        last_unpadded = height - 1 - (BLOCK + stride) // stride
         padded = np.empty(stride + 3 * BLOCK, np.uint8)
         marks, busy = np.empty(blocks, np.int64), np.empty(blocks + 1, np.int64)
         starts = np.empty(blocks, np.int64)  # of the runs in the last row, as bits
@@ -117,42 +118,45 @@ def unfilter_for(depth: int) -> Callable[[Array, int, int, int], tuple[Array, Ar
             starts[block] = 0
         n = values[0] = rows[0] = 0  # run 0 stands for the zeros above the first row
 
-        for y in range(height):
-            source, start, method, first = data, y * stride + 1, int(data[y * stride]), y * width
-            if method > PAETH:
-                return ends[:0], ends[:0], rows
-            if start < depth or start + stride + BLOCK > data.size:  # loads overshoot a row at both ends
+        # The outer loop alone swaps arrays, as Numba counts references wherever that might happen.
+        y = 0
+        while y < height and n <= most:
+            ends, values = with_room(ends, n + 1, width), with_room(values, n + 1, width)
+            source, start, last = data, y * stride + 1, last_unpadded
+            if start < depth or y > last:  # loads overshoot a row at both ends
                 for i in range(stride - 1):
                     padded[BLOCK + i] = data[start + i]
-                source, start = padded, BLOCK
-            if n + 1 + width > ends.size:
-                ends, values = with_room(ends, n + 1, width), with_room(values, n + 1, width)
-            _mark_events(source, start, method, depth, marks, starts)
-            marks[blocks - 1] &= inside_last_block
-            count = _list_events(marks, step, busy, events)
-            left = up = 0
-            if method == SUB and (y + 1 == height or data[(y + 1) * stride] == SUB):
-                for i in range(count):  # each event opens a run, and no row asks where
-                    ends[at(n)] = first + np.int64(at(events[i]) // at(depth))
-                    n += 1
-                    values[at(n)] = left = _with_residual(left, source, start + events[i], depth)
-            else:
-                above, opening, ends[n] = np.int64(rows[y - 1]) if y else 0, 1, first
-                for i in range(count):
-                    offset, position = at(events[i]), first + np.int64(at(events[i]) // at(depth))
-                    above += ends[at(above)] == position - width
-                    corner, up = up, int(values[at(above)]) & 0xFFFFFFFF
-                    predicted = left if method == SUB else _predict(method, left, up, corner)
-                    value = _with_residual(predicted, source, start + events[i], depth)
-                    opens = (value != left) | opening
-                    ends[at(n)] = position
-                    n += opens
-                    values[at(n)] = left = value
-                    starts[offset // at(step)] |= opens << np.int64(offset % at(step))
-                    opening = 0
-            rows[y + 1] = n
-            if n > most:
-                break
+                source, start, last = padded, BLOCK, y
+            room = min(most, ends.size - 1 - width)
+            while y <= last and n <= room:
+                method, first = int(data[y * stride]), y * width
+                if method > PAETH:
+                    return ends[:0], ends[:0], rows
+                _mark_events(source, start, method, depth, marks, starts)
+                marks[blocks - 1] &= inside_last_block
+                count = _list_events(marks, step, busy, events)
+                left = up = 0
+                if method == SUB and (y + 1 == height or data[(y + 1) * stride] == SUB):
+                    for i in range(count):  # each event opens a run, and no row asks where
+                        ends[at(n)] = first + np.int64(at(events[i]) // at(depth))
+                        n += 1
+                        values[at(n)] = left = _with_residual(left, source, start + events[i], depth)
+                else:
+                    above, opening, ends[n] = np.int64(rows[y - 1]) if y else 0, 1, first
+                    for i in range(count):
+                        offset, position = at(events[i]), first + np.int64(at(events[i]) // at(depth))
+                        above += ends[at(above)] == position - width
+                        corner, up = up, int(values[at(above)]) & 0xFFFFFFFF
+                        predicted = left if method == SUB else _predict(method, left, up, corner, depth)
+                        value = _with_residual(predicted, source, start + events[i], depth)
+                        opens = (value != left) | opening
+                        ends[at(n)] = position
+                        n += opens
+                        values[at(n)] = left = value
+                        starts[offset // at(step)] |= opens << np.int64(offset % at(step))
+                        opening = 0
+                y, start = y + 1, start + stride
+                rows[y] = n
         ends[n] = width * height
         return ends[1 : n + 1], values[1 : n + 1], rows
 
