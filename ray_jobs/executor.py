@@ -1,6 +1,7 @@
 """The engine's tasks as Ray tasks, with a cure for hung workers and silent nodes."""
 
 import faulthandler
+import gc
 import math
 import os
 import queue
@@ -17,6 +18,7 @@ import ray
 from ray.exceptions import NodeDiedError, ObjectLostError, OutOfMemoryError, RayError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+from ray_jobs import GC_THRESHOLD
 from ray_jobs.connection import connected
 from ray_jobs.environment import environment
 from ray_jobs.probe import complaints
@@ -41,10 +43,13 @@ def _run(timeout: float, function: Callable[..., Any], *arguments: Any) -> tuple
     keep_freed_buffers()
     # This timer needs no GIL, so it ends even a worker that is stuck in compiled code.
     faulthandler.dump_traceback_later(timeout, exit=True, file=sys.__stderr__ or 2)
+    thresholds = gc.get_threshold()
+    gc.set_threshold(GC_THRESHOLD)
     try:
         return outcome_of(function, *arguments), ray.get_runtime_context().get_node_id()
     finally:
         faulthandler.cancel_dump_traceback_later()
+        gc.set_threshold(*thresholds)  # the worker may run the caller's own tasks too
 
 
 @dataclass

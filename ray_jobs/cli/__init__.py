@@ -12,6 +12,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
+from ray_jobs import GC_THRESHOLD
 from ray_jobs.cli import (
     benchmarks,
     bundle,
@@ -122,7 +123,7 @@ class _Output(io.FileIO):
 def main() -> None:
     # Tasks already fill every core, so more threads inside one only compete.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(100_000)  # imports and listings make many objects, and little garbage
+    gc.set_threshold(GC_THRESHOLD)
     atexit.register(gc.freeze)  # or the end of the process would go through them all again
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop as cleanly as on Ctrl-C
     if sys.stdout is sys.__stdout__ and not os.isatty(1):

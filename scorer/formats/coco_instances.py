@@ -1,6 +1,6 @@
 """COCO's instance annotations and results, as a table of numbers with the masks left unparsed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Annotated, Any
 
@@ -16,6 +16,7 @@ from scorer.storage.base import Bytes
 CLASS, SCORE, X, Y, WIDTH, HEIGHT, AREA, CROWD = range(8)  # the columns of the table; NaN is not given
 BOX = slice(X, HEIGHT + 1)
 NOT_GIVEN = float("nan")
+AT_A_TIME = 1024  # annotations, which stay in the processor's cache from one column to the next
 Side = Annotated[int, Meta(ge=0, le=FARTHEST)]
 
 
@@ -26,6 +27,9 @@ class Box(Struct, array_like=True, forbid_unknown_fields=True, gc=False):
     y: float = NOT_GIVEN
     width: float = NOT_GIVEN
     height: float = NOT_GIVEN
+
+
+NO_BOX = Box()
 
 
 class Annotation(Struct, gc=False):
@@ -72,7 +76,8 @@ class Dataset(Struct, dict=True):
     @cached_property
     def has_masks(self) -> Array:
         """For each annotation."""
-        return np.array([len(annotation.segmentation) for annotation in self.annotations]) > len(b"null")
+        lengths = np.fromiter([len(annotation.segmentation) for annotation in self.annotations], np.int64)
+        return lengths > len(b"null")
 
 
 def claims_results(data: Bytes) -> bool:
@@ -91,20 +96,28 @@ def read_dataset(data: Bytes, limits: Limits | None) -> Dataset:
 
 def to_table(annotations: Sequence[Annotation], class_of: Mapping[int, int]) -> Array:
     """An unknown category has no CLASS. A box that is given, but not as four numbers, has an infinite X."""
-    no_box = Box()
-    table, boxes = np.empty((len(annotations), CROWD + 1)), [a.bbox or no_box for a in annotations]
-    table[:, CLASS] = [class_of.get(a.category_id) for a in annotations]
-    table[:, SCORE] = [a.score for a in annotations]
-    table[:, X] = [box.x for box in boxes]
-    table[:, Y] = [box.y for box in boxes]
-    table[:, WIDTH] = [box.width for box in boxes]
-    table[:, HEIGHT] = [box.height for box in boxes]
-    table[:, AREA] = [NOT_GIVEN if a.area is None else a.area for a in annotations]
-    table[:, CROWD] = [a.iscrowd for a in annotations]
+    table = np.empty((len(annotations), CROWD + 1))
+    for start in range(0, len(annotations), AT_A_TIME):
+        _fill(table[start : start + AT_A_TIME], annotations[start : start + AT_A_TIME], class_of)
+    return table
+
+
+def _fill(table: Array, annotations: Sequence[Annotation], class_of: Mapping[int, int]) -> None:
+    def column(values: Iterable[float | None]) -> Array:
+        return np.fromiter(values, np.float64, len(table))  # None becomes NaN
+
+    boxes = [a.bbox or NO_BOX for a in annotations]
+    table[:, CLASS] = column([class_of.get(a.category_id) for a in annotations])
+    table[:, SCORE] = column([a.score for a in annotations])
+    table[:, X] = column([box.x for box in boxes])
+    table[:, Y] = column([box.y for box in boxes])
+    table[:, WIDTH] = column([box.width for box in boxes])
+    table[:, HEIGHT] = column([box.height for box in boxes])
+    table[:, AREA] = column([a.area for a in annotations])
+    table[:, CROWD] = column([a.iscrowd for a in annotations])
     for row in np.flatnonzero(np.isnan(table[:, BOX]).any(axis=1)).tolist():
         if boxes[row].x is not None:
             table[row, X] = np.inf
-    return table
 
 
 class Packed(Struct, array_like=True):

@@ -8,6 +8,7 @@ from itertools import accumulate
 import msgspec
 import numpy as np
 from msgspec import Struct
+from numpy import uint64 as at  # an unsigned index spares Numba its test for negative ones
 
 from scorer.arrays import Array, Size
 from scorer.formats import coco_polygons
@@ -113,8 +114,9 @@ def _decode(text: Array, stops: Array, pixels: int) -> tuple[Array, Array, bool]
     n = 0
     for mask in range(stops.size - 1):
         position = value = shift = last = before_last = 0
+        opening = n
         for i in range(stops[mask], stops[mask + 1]):
-            bits = int(text[i]) - 48
+            bits = int(text[at(i)]) - 48
             if not 0 <= bits < 64 or shift > 30:
                 return edges, first, False
             value |= (bits & 31) << shift
@@ -122,11 +124,11 @@ def _decode(text: Array, stops: Array, pixels: int) -> tuple[Array, Array, bool]
             if bits & 32:
                 continue
             value -= (bits >> 4) << shift  # the last bit is the sign
-            count = value + (before_last if n - first[mask] > 2 else 0)
+            count = value + (before_last if n - opening > 2 else 0)
             position += count
             if count < 0 or position > pixels:
                 return edges, first, False
-            edges[n] = position
+            edges[at(n)] = position
             n += 1
             before_last, last, value, shift = last, count, 0, 0
         if position != pixels or shift:

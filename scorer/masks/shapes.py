@@ -76,9 +76,9 @@ class Shapes:
     @cached_property
     def _sorted_spans(self) -> tuple[Array, Array, Array, Array]:
         """Their starts, stops and shapes, and how far any has reached so far."""
-        order = self.edges[::2].argsort(kind="stable")
-        starts, stops = self.edges[::2][order], self.edges[1::2][order]
-        return starts, stops, self.owners[order].astype(np.int32), np.maximum.accumulate(stops)
+        keys = _span_keys(self.edges)
+        keys.sort()
+        return _in_order(keys, self.edges, self.first)
 
     def overlaps(self, others: Shapes, least_share: Floats | float = 0) -> tuple[Array, Array, Array]:
         """Each other shape, own shape and their pixels, where they share more than that much of the other."""
@@ -146,6 +146,31 @@ def _boxes(edges: Array, first: Array, line: int) -> Floats:
             boxes[shape, 0], boxes[shape, 1] = low, first_line
             boxes[shape, 2], boxes[shape, 3] = high - low + 1, last_line - first_line + 1
     return boxes
+
+
+@kernel
+def _span_keys(edges: Array) -> Array:
+    """Its start and then its number. NumPy sorts values several times as fast as it sorts positions."""
+    keys = np.empty(edges.size // 2, np.int64)
+    for span in range(keys.size):
+        keys[span] = np.int64(edges[2 * span]) << 32 | span
+    return keys
+
+
+@kernel
+def _in_order(keys: Array, edges: Array, first: Array) -> tuple[Array, Array, Array, Array]:
+    shape_of = np.empty(keys.size, np.int32)
+    for shape in range(first.size - 1):
+        for span in range(first[shape] // 2, first[shape + 1] // 2):
+            shape_of[at(span)] = shape
+    starts, stops = np.empty(keys.size, np.int32), np.empty(keys.size, np.int32)
+    owners, reach = np.empty(keys.size, np.int32), np.empty(keys.size, np.int32)
+    farthest = 0
+    for i in range(keys.size):
+        span = keys[i] & 0xFFFFFFFF
+        starts[i], stops[i], owners[i] = edges[at(2 * span)], edges[at(2 * span + 1)], shape_of[at(span)]
+        reach[i] = farthest = max(farthest, stops[i])
+    return starts, stops, owners, reach
 
 
 @kernel
