@@ -105,10 +105,8 @@ def _show_classes(results: Results) -> None:
     entry, benchmark = results.entries[0], results.benchmark
     given = {figure.key: figure for figure in entry.summary.figures} if entry.summary else {}
     figures = list(filter(None, (given.get(f"{name}/CLASS") for name in benchmark.class_headline)))
-    classes, values = (
-        dict.fromkeys(name for figure in figures for name in figure.classes or ()),
-        entry.figures(),
-    )
+    classes = dict.fromkeys(name for figure in figures for name in figure.classes or ())
+    values = entry.figures()
     metrics, rows = [figure.name for figure in figures], []
     for name in classes:
         own = [(figure, values.get(f"{figure.name}/{name}")) for figure in figures]

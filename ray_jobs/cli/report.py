@@ -58,9 +58,9 @@ def report(
     if only:
         results, folder = publish_slice(stored, only, rank_by, to, detail)
     else:
-        results, folder = (
-            republish(stored, rank_by, entry or (), asked_for(per_sample, per_building), ConsoleProgress()),
-            stored.folder,
+        results = republish(
+            stored, rank_by, entry or (), asked_for(per_sample, per_building), ConsoleProgress()
         )
+        folder = stored.folder
     show_results(results)
     print(f"\nThe report is {visible(folder.uri)}/{REPORT}")

@@ -106,7 +106,8 @@ def _made_absolute(inputs: Inputs) -> tuple[Inputs, list[str]]:
             name, named, place = text.partition("=") if NAMED.fullmatch(text) else ("", "", text)
             pred.append(name + named + resolved(place))
         else:
-            pred += [f"{name}=" * bool(name) + resolved(source.uri) for name, source in resolve(text, [gt])]
+            for name, source in resolve(text, [gt]):
+                pred.append(f"{name}={resolved(source.uri)}" if name else resolved(source.uri))
     submissions, out = list(map(resolved, inputs.submissions or ())), absolute(inputs.out)
     if is_local(out):
         Path(out).mkdir(parents=True, exist_ok=True)  # so that the cluster can show that it sees it

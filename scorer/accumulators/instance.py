@@ -72,10 +72,8 @@ class InstanceAccumulator(Accumulator):
             raise ScorerError(f"{side} has {len(labels)} labels, but another number of {some(uneven)}")
 
         table = np.full((len(labels), coco.CROWD + 1), np.nan)
-        table[:, coco.CLASS], table[:, coco.SCORE] = (
-            [self._class_of[label] for label in labels],
-            given.get("scores", 1),
-        )
+        table[:, coco.CLASS] = [self._class_of[label] for label in labels]
+        table[:, coco.SCORE] = given.get("scores", 1)
         if "boxes" in given:
             corners = given["boxes"].reshape(-1, 4).astype(np.float64)
             table[:, coco.BOX] = np.column_stack([corners[:, :2], corners[:, 2:] - corners[:, :2]])

@@ -48,10 +48,8 @@ class PanopticAccumulator(Accumulator):
 
         Or a side is Hugging Face's mapping of `segmentation` and `segments_info`, or a list of those.
         """
-        true, found = (
-            _images("truth", truth, truth_segments),
-            _images("prediction", prediction, prediction_segments),
-        )
+        true = _images("truth", truth, truth_segments)
+        found = _images("prediction", prediction, prediction_segments)
         if len(true) != len(found):
             raise ScorerError(f"there are {len(true)} true images but {len(found)} predicted ones")
 

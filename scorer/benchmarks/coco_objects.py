@@ -79,10 +79,8 @@ def find_owners(
 ) -> tuple[Array, list[Problem]]:
     """The position of each object's sample, or -1."""
     images = [annotation.image_id or annotation.image for annotation in dataset.annotations]
-    files, position_of = (
-        {str(i.id): i.file_name for i in dataset.images},
-        {name: n for n, name in enumerate(samples)},
-    )
+    files = {str(i.id): i.file_name for i in dataset.images}
+    position_of = {name: n for n, name in enumerate(samples)}
     positions = {
         image: position_of.get(find(files.get(str(image), "")) or find(str(image)) or "", -1)
         for image in dict.fromkeys(images)

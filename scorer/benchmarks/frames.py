@@ -166,10 +166,8 @@ def _find_truth(tree: Tree, pattern: str, exclude: Sequence[str]) -> tuple[list[
         pairs = list(zip(reversed(folders), reversed(due), strict=False))[::-1]
         if all(own.startswith("{") or folder.lower() == own for folder, own in pairs):
             named = [folder for folder, own in pairs if own.startswith("{")]
-            sample, wrapper = (
-                Sample("/".join([*named, found[1]]), {MASK: file}),
-                folders[: len(folders) - len(pairs)],
-            )
+            sample = Sample("/".join([*named, found[1]]), {MASK: file})
+            wrapper = folders[: len(folders) - len(pairs)]
             (too_shallow if len(folders) < len(due) else by_wrapper[tuple(wrapper)]).append(sample)
     if not by_wrapper and not too_shallow:
         raise no_samples(tree, f"file named like {pattern.removeprefix(ANY_FOLDERS + '/')}")

@@ -156,7 +156,8 @@ def _of_team(benchmark: Benchmark, folder: str) -> list[Offer]:
 
 def _children(folder: str) -> Iterator[tuple[str, Listed]]:
     for child in store_for(folder).children(folder):
-        if not child.name.startswith(".") and not is_litter(child.name + "/" * child.is_folder):
+        path = f"{child.name}/" if child.is_folder else child.name
+        if not child.name.startswith(".") and not is_litter(path):
             yield f"{folder}/{child.name}", child
 
 

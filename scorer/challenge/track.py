@@ -139,7 +139,7 @@ class TrackNight:
             upload.status = STATUSES[statuses[upload.name]]  # type: ignore[assignment]
 
     def merits(self, measures: Mapping[str, Measures], is_private: bool = False) -> dict[str, float]:
-        sign = -1 if self.splits[0].benchmark.figure(self.rank_by).lower_is_better else 1
+        sign = self.splits[0].benchmark.figure(self.rank_by).sign
         values = {
             name: own.private if is_private else own.public.get(self.rank_by)
             for name, own in measures.items()

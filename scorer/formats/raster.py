@@ -52,10 +52,8 @@ class Raster(Struct, gc=False):
             with np.errstate(over="ignore"):
                 is_nodata = np.isnan(runs.values) if math.isnan(nodata) else runs.values == nodata
             if not (abs(nodata) < 2**31 and nodata.is_integer()):
-                runs, nodata = (
-                    runs.with_values(np.where(is_nodata, NODATA, runs.values.astype(float))),
-                    NODATA,
-                )
+                runs = runs.with_values(np.where(is_nodata, NODATA, runs.values.astype(float)))
+                nodata = NODATA
         try:
             runs = as_whole_numbers(runs)
         except ValueError as error:

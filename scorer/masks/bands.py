@@ -77,11 +77,9 @@ def _interior(spans: Array, line: int, width: int) -> Array:
 def _with_bands(ends: Array, values: Array, line: int, height: int, width: int) -> tuple[Array, Array, Array]:
     spans = np.empty((ends.size, 3), np.int64)
     for run in range(ends.size):
-        spans[run, START], spans[run, STOP], spans[run, VALUE] = (
-            ends[run - 1] if run else 0,
-            ends[run],
-            values[run],
-        )
+        spans[run, START] = ends[run - 1] if run else 0
+        spans[run, STOP] = ends[run]
+        spans[run, VALUE] = values[run]
     inner = _interior(spans, line, width)
     new_ends = np.empty(ends.size + 2 * len(inner), np.int32)
     new_values, rows = np.empty(new_ends.size, np.int32), np.zeros(height + 1, np.int32)

@@ -82,7 +82,7 @@ class Additive(Metric, frozen=True):
             return ((block.samples, self.counters(block)) for block in records)
 
         blocks = [{key: values[key] for key in wanted} for values in map(self.finish, weights.totals(stream))]
-        return {key: np.concatenate([block[key] for block in blocks]) for key in wanted}
+        return {key: np.concatenate([block.pop(key) for block in blocks]) for key in wanted}
 
 
 def once[Function: Callable[..., Any]](function: Function) -> Function:

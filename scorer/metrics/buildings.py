@@ -102,10 +102,8 @@ class Buildings(Additive, frozen=True):
             f"damage_accuracy_{name}": ratio(totals[f"right {name}"], totals[name]) for name in CONTEXTS
         }
         for side in "true", "predicted":
-            values[f"buildings_{side}"], values[f"buildings_{side}/CLASS"] = (
-                totals[side].sum(axis=1),
-                totals[side][:, 1:],
-            )
+            values[f"buildings_{side}"] = totals[side].sum(axis=1)
+            values[f"buildings_{side}/CLASS"] = totals[side][:, 1:]
         for name in "merged", "split", "missed":
             values[f"buildings_{name}"] = np.where(totals["given"] > 0, np.nan, totals[name])
         return values

@@ -28,6 +28,11 @@ class Figure(NamedTuple):
         return self.name if self.classes is None else f"{self.name}/CLASS"
 
     @property
+    def sign(self) -> int:
+        """Times this, a higher value is the better one."""
+        return -1 if self.lower_is_better else 1
+
+    @property
     def is_public(self) -> bool:
         """Whether it is a ratio over a whole set of samples, and so gives away little of the truth."""
         return not self.is_count and not self.classes_are_samples

@@ -54,11 +54,9 @@ class Segments:
 def _as_classes(overlaps: Array, true_classes: Array, classes: Array) -> Array:
     rows = np.empty(overlaps.shape, np.int64)
     for i in range(len(rows)):
-        rows[i, 0], rows[i, 1], rows[i, 2] = (
-            true_classes[overlaps[i, 0]],
-            classes[overlaps[i, 1]],
-            overlaps[i, 2],
-        )
+        rows[i, 0] = true_classes[overlaps[i, 0]]
+        rows[i, 1] = classes[overlaps[i, 1]]
+        rows[i, 2] = overlaps[i, 2]
     return rows
 
 

@@ -49,10 +49,8 @@ def _short(name: str) -> str:
 
 def _with_names(title: str, names: Sequence[str], axis: str) -> tuple[_Chart, float, float]:
     """A row for each name. Returns where the plot starts across, and where it ends down."""
-    left, bottom = (
-        2.0 * MARGIN + LETTER * max(len(_short(name)) for name in names),
-        float(ROW * len(names) + MARGIN),
-    )
+    left = 2.0 * MARGIN + LETTER * max(len(_short(name)) for name in names)
+    bottom = float(ROW * len(names) + MARGIN)
     chart = _Chart(title, left + WIDTH + 2 * MARGIN, bottom + 2 * ROW)
     for number, name in enumerate(names):
         chart.label(_short(name), left - MARGIN, _row(number), "end")

@@ -50,7 +50,7 @@ def compare_entries(
     if resamples := grouping.resamples:
         drawn_a, drawn_b = (flatten(figures, benchmark.compute(side, resamples, keys))[1] for side in sides)
         ends = np.array([intervals.interval(lead) for lead in (drawn_a - drawn_b).T], float)
-        column, sign = names.index(parse_name(metric)), -1 if figure.lower_is_better else 1
+        column, sign = names.index(parse_name(metric)), figure.sign
         chance = intervals.chance_of_beating(sign * drawn_a[:, column], sign * drawn_b[:, column])
     numbers = map(parquet.nullable, (of_a[0], of_b[0], of_a[0] - of_b[0], *ends.T))
     headings = ("metric", "class", "a", "b", "difference", "ci_low", "ci_high")
@@ -160,7 +160,7 @@ def _add_ranks(rows: list[dict[str, Any]], benchmark: Benchmark) -> None:
     for row in rows:
         by_figure[spelt((row["metric"], row["class"]))].append(row)
     for name, own in by_figure.items():
-        sign = -1 if benchmark.figure(name).lower_is_better else 1
+        sign = benchmark.figure(name).sign
         for side in "first", "second":
             places = intervals.ranks(sign * np.array([[row[side] for row in own]]))[0].tolist()
             for row, place in zip(own, places, strict=True):
@@ -177,9 +177,7 @@ def _figures(
     keys = {benchmark.figure(name).across_sets or name for name in benchmark.headline}
     keys |= {f"{name}/CLASS" for name in benchmark.compared_by_class}
     keys = {benchmark.figure(name).key for name in asked} or keys
-    records, figures = (
-        stored.tallies(entry).records(positions),
-        [f for f in benchmark.figures if f.key in keys],
-    )
+    records = stored.tallies(entry).records(positions)
+    figures = [f for f in benchmark.figures if f.key in keys]
     tables = [flatten(figures, benchmark.compute(records, by, keys)) for by in (Subsets(), resamples) if by]
     return dict(zip(tables[0][0], np.vstack([values for _, values in tables]).T, strict=True))

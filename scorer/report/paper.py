@@ -98,7 +98,8 @@ def by_class(results: Results, name: str) -> Table | None:
     if figure is None:
         return None
     values = [entry.figures() for entry in entries]
-    names = {c + " " * (c == name): f"{figure.name}/{c}" for c in figure.classes or ()}
+    # A space keeps a class from taking the heading of the first column.
+    names = {f"{c} " if c == name else c: f"{figure.name}/{c}" for c in figure.classes or ()}
     columns = {
         column: pa.array([own.get(key) for own in values], pa.float64()) for column, key in names.items()
     }

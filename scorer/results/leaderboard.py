@@ -22,7 +22,7 @@ CERTAINTY = {
 
 def rank(entries: Sequence[Entry], benchmark: Benchmark, rank_by: str) -> tuple[list[Entry], pa.Table]:
     """The entries in leaderboard order, and that table."""
-    sign = -1 if benchmark.figure(rank_by).lower_is_better else 1
+    sign = benchmark.figure(rank_by).sign
     figures = {entry.name: entry.figures() for entry in entries}
     merits = {name: sign * value for name, of in figures.items() if (value := of.get(rank_by)) is not None}
     ordered = sorted(

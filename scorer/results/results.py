@@ -106,7 +106,7 @@ class Results:
         drawn = [e.summary.resamples for e in ranked if e.summary and e.summary.resamples is not None]
         if not drawn:
             return np.zeros((0, 0))
-        sign = -1 if self.benchmark.figure(self.rank_by).lower_is_better else 1
+        sign = self.benchmark.figure(self.rank_by).sign
         places = intervals.ranks(sign * np.array(drawn).T).T
         return np.array([np.bincount(row - 1, minlength=len(drawn)) / len(row) for row in places])
 

@@ -69,7 +69,7 @@ class Grouping:
 
     @property
     def interval_note(self) -> str:
-        units = f"{self.unit_count:,} {self.unit_kind}{'s' * (self.unit_count != 1)}"
+        units = f"{self.unit_count:,} {self.unit_kind}{'' if self.unit_count == 1 else 's'}"
         if self.unit_count < intervals.FEWEST_UNITS:
             return f"No intervals: there {'is' if self.unit_count == 1 else 'are'} only {units} to resample."
         rough = " With so few they are rough." if self.unit_count < intervals.ROUGH_BELOW else ""

@@ -14,6 +14,7 @@ from scorer.results.slices import Grouping
 
 BYTES_PER_CELL = 32  # of the table of slices by names, while it is made
 MANY_CLASSES = 200  # past this, a slice has no figures for a class that does not occur in it
+SLICES_AT_A_TIME = 100
 WORST_SAMPLES = 3
 
 
@@ -78,11 +79,10 @@ def _summarise(
 ) -> Summary:
     values = benchmark.compute(records, grouping.total_and_slices)
     figures = [figure for figure in benchmark.figures if figure.key in values]
-    table = flatten(figures, values)[1]
-    slice_values, places = table[1:].ravel(), None
     if any(len(figure.classes or ()) > MANY_CLASSES for figure in figures):
-        places = np.flatnonzero(_occurs(figures, values)[1:])
-        slice_values = slice_values[places]
+        slice_values, places = _where_classes_occur(figures, values)
+    else:
+        slice_values, places = _rows(figures, values, slice(1, None)).ravel(), None
     resamples = None
     if resample and grouping.resamples and benchmark.figure(resample) in figures:
         resamples = benchmark.compute_one(records, grouping.resamples, resample)
@@ -90,7 +90,12 @@ def _summarise(
         metric.matrix(records[name]) for name, metric in benchmark.counting.items() if name in records
     )
     return Summary(
-        figures, table[0].copy(), slice_values, places, resamples, next(filter(None, matrices), None)
+        figures,
+        _rows(figures, values, slice(1))[0],
+        slice_values,
+        places,
+        resamples,
+        next(filter(None, matrices), None),
     )
 
 
@@ -103,10 +108,22 @@ def with_findings(summary: Summary, benchmark: Benchmark, samples: int, records:
     measured = (name for name in benchmark.headline if not np.isnan(totals.get((name, None), np.nan)))
     name = next(measured, benchmark.headline[0])
     gains = benchmark.compute_one(records, AllButOne(samples), name) - totals.get((name, None), np.nan)
-    costs = -gains if benchmark.figure(name).lower_is_better else gains
+    costs = benchmark.figure(name).sign * gains
     positions = np.argsort(-costs, kind="stable")[:WORST_SAMPLES]
     worst = Worst(name, positions.tolist(), costs[positions].tolist())
     return summary._replace(worst=worst, curves={name: own for name, own in curves.items() if own})
+
+
+def _rows(figures: list[Figure], values: Values, questions: slice) -> Floats:
+    return flatten(figures, {key: own[questions] for key, own in values.items()})[1]
+
+
+def _where_classes_occur(figures: list[Figure], values: Values) -> tuple[Floats, Array]:
+    """The slices' values and their places. The whole table, which is mostly empty, is never made."""
+    is_kept = _occurs(figures, values)
+    parts = (slice(start, start + SLICES_AT_A_TIME) for start in range(1, len(is_kept), SLICES_AT_A_TIME))
+    kept = [_rows(figures, values, part)[is_kept[part]] for part in parts]
+    return np.concatenate([np.zeros(0), *kept]), np.flatnonzero(is_kept[1:])
 
 
 def _occurs(figures: list[Figure], values: Values) -> Array:

@@ -70,7 +70,7 @@ def _moves(earlier: StoredRun, results: Results) -> str:
     """Among the submissions that are unchanged themselves."""
     rank_by, was = results.rank_by, {s.name: s.fingerprint for s in earlier.run.submissions}
     same = {e.name for e in results.entries if e.scored and was.get(e.name) == e.scored.fingerprint}
-    sign = -1 if results.benchmark.figure(rank_by).lower_is_better else 1
+    sign = results.benchmark.figure(rank_by).sign
     before, after = (
         {
             r["submission"]: sign * r[rank_by]

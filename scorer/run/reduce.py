@@ -41,11 +41,9 @@ def _reduce(job: Job, reporting: Reporting, index: Index) -> Entry:
     merged_paths = spent(job, stored, tallies)
     del stored
 
-    tallies.truth_version, tallies.version, tallies.findings = (
-        job.truth_version,
-        index.version,
-        index.findings,
-    )
+    tallies.truth_version = job.truth_version
+    tallies.version = index.version
+    tallies.findings = index.findings
     if not has_errors(tallies.all_problems()):
         records = tallies.records()
         tallies.findings += benchmark.review({n: pooled(records.get(n, ())) for n in (CENSUS, TRUTH_CENSUS)})

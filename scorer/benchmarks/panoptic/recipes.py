@@ -25,10 +25,8 @@ def coco_panoptic(
     boundary: bool = False,
     boundary_ratio: BandRatio = None,
 ) -> Benchmark:
-    layout, ratio = (
-        _listing(categories, ids_are_text, pred_ids),
-        band_ratio(boundary, boundary_ratio, COCO_BANDS),
-    )
+    layout = _listing(categories, ids_are_text, pred_ids)
+    ratio = band_ratio(boundary, boundary_ratio, COCO_BANDS)
     return _assemble("COCO", layout, SegmentMaps, categories, ratio)
 
 
@@ -39,10 +37,8 @@ def idd_panoptic(
     boundary: bool = False,
     boundary_ratio: BandRatio = None,
 ) -> Benchmark:
-    layout, ratio = (
-        _listing(categories, ids_are_text, pred_ids),
-        band_ratio(boundary, boundary_ratio, STREET_BANDS),
-    )
+    layout = _listing(categories, ids_are_text, pred_ids)
+    ratio = band_ratio(boundary, boundary_ratio, STREET_BANDS)
     return _assemble("IDD", layout, SegmentMaps, categories, ratio)
 
 
@@ -55,10 +51,8 @@ def cityscapes_panoptic(
     categories = [
         Category(n, n in cityscapes.THINGS, name, list(bytes.fromhex(c[1:]))) for (n, name), c in labels
     ]
-    layout, ratio = (
-        InstanceIdFrames(_listing(categories, True, pred_ids)),
-        band_ratio(boundary, boundary_ratio, STREET_BANDS),
-    )
+    layout = InstanceIdFrames(_listing(categories, True, pred_ids))
+    ratio = band_ratio(boundary, boundary_ratio, STREET_BANDS)
     return _assemble("Cityscapes", layout, InstanceIdMaps, categories, ratio)
 
 

@@ -54,10 +54,8 @@ class Codebook:
         if self._unstorable or also_ignored:
             is_void = np.isin(stored.values, [*self._unstorable, *also_ignored])
             if is_void.any():
-                stored, table = (
-                    stored.with_values(np.where(is_void, self.void, stored.values)),
-                    self._table_with_void,
-                )
+                stored = stored.with_values(np.where(is_void, self.void, stored.values))
+                table = self._table_with_void
         runs, census, is_allowed = remap(stored, table)
         if is_allowed:
             return LabelMap(runs, census)
