@@ -106,8 +106,8 @@ def _made_absolute(inputs: Inputs) -> tuple[Inputs, list[str]]:
             name, named, place = text.partition("=") if NAMED.fullmatch(text) else ("", "", text)
             pred.append(name + named + resolved(place))
         else:
-            for name, source in resolve(text, [gt]):
-                pred.append(f"{name}={resolved(source.uri)}" if name else resolved(source.uri))
+            for label, source in resolve(text, [gt]):
+                pred.append(f"{label}={resolved(source.uri)}" if label else resolved(source.uri))
     submissions, out = list(map(resolved, inputs.submissions or ())), absolute(inputs.out)
     if is_local(out):
         Path(out).mkdir(parents=True, exist_ok=True)  # so that the cluster can show that it sees it

@@ -24,8 +24,6 @@ AT_A_TIME = 4  # events of a block that are listed without a branch
 
 @helper
 def _predict(method: int, left: int, up: int, corner: int, depth: int) -> int:
-    if method == UP:
-        return up
     if method == AVERAGE:
         return (left & up) + (((left ^ up) & 0xFEFEFEFE) >> 1)
     if method == NONE:
@@ -135,26 +133,40 @@ def unfilter_for(depth: int) -> Callable[[Array, int, int, int], tuple[Array, Ar
                 _mark_events(source, start, method, depth, marks, starts)
                 marks[blocks - 1] &= inside_last_block
                 count = _list_events(marks, step, busy, events)
-                left = up = 0
-                if method == SUB and (y + 1 == height or data[(y + 1) * stride] == SUB):
-                    for i in range(count):  # each event opens a run, and no row asks where
+                above, ends[n] = np.int64(rows[y - 1]) if y else 0, first
+                # Sub and Up have loops of their own, as the general one is slow on noisy rows.
+                if method == SUB:
+                    left = 0
+                    for i in range(count):  # each event opens a run
                         ends[at(n)] = first + np.int64(at(events[i]) // at(depth))
                         n += 1
                         values[at(n)] = left = _with_residual(left, source, start + events[i], depth)
-                else:
-                    above, opening, ends[n] = np.int64(rows[y - 1]) if y else 0, 1, first
+                elif method == UP:
+                    left = -1  # which no pixel is, so the first opens a run
                     for i in range(count):
-                        offset, position = at(events[i]), first + np.int64(at(events[i]) // at(depth))
+                        position = first + np.int64(at(events[i]) // at(depth))
+                        above += ends[at(above)] == position - width
+                        up = int(values[at(above)]) & 0xFFFFFFFF
+                        value = _with_residual(up, source, start + events[i], depth)
+                        ends[at(n)] = position
+                        n += value != left
+                        values[at(n)] = left = value
+                else:
+                    left, up, opening = 0, 0, 1
+                    for i in range(count):
+                        position = first + np.int64(at(events[i]) // at(depth))
                         above += ends[at(above)] == position - width
                         corner, up = up, int(values[at(above)]) & 0xFFFFFFFF
-                        predicted = left if method == SUB else _predict(method, left, up, corner, depth)
+                        predicted = _predict(method, left, up, corner, depth)
                         value = _with_residual(predicted, source, start + events[i], depth)
-                        opens = (value != left) | opening
                         ends[at(n)] = position
-                        n += opens
+                        n += (value != left) | opening
                         values[at(n)] = left = value
-                        starts[offset // at(step)] |= opens << np.int64(offset % at(step))
                         opening = 0
+                if y + 1 < height and data[(y + 1) * stride] >= UP:
+                    for run in range(rows[y], n):
+                        offset = at((ends[at(run)] - first) * depth)
+                        starts[offset // at(step)] |= 1 << np.int64(offset % at(step))
                 y, start = y + 1, start + stride
                 rows[y] = n
         ends[n] = width * height
