@@ -114,7 +114,6 @@ def _decode(text: Array, stops: Array, pixels: int) -> tuple[Array, Array, bool]
     n = 0
     for mask in range(stops.size - 1):
         position = value = shift = last = before_last = 0
-        opening = n
         for i in range(stops[mask], stops[mask + 1]):
             bits = int(text[at(i)]) - 48
             if not 0 <= bits < 64 or shift > 30:
@@ -124,7 +123,7 @@ def _decode(text: Array, stops: Array, pixels: int) -> tuple[Array, Array, bool]
             if bits & 32:
                 continue
             value -= (bits >> 4) << shift  # the last bit is the sign
-            count = value + (before_last if n - opening > 2 else 0)
+            count = value + (before_last if n - first[mask] > 2 else 0)
             position += count
             if count < 0 or position > pixels:
                 return edges, first, False

@@ -80,7 +80,8 @@ def _match(predicted: Objects, truth: Objects) -> Matches:
     if predicted.scores is not None:
         order = np.argsort(predicted.scores, kind="stable")
     classes = np.where(truth.unclassified.mostly_cover(predicted.boxes), NO_CLASS, predicted.classes)
-    return Matches(*_greedy(order, *pairs, truth.classes, classes))
+    first_pairs = np.searchsorted(pairs.predicted, np.arange(len(order) + 1))
+    return Matches(*_greedy(order, first_pairs, pairs.truth, pairs.iou, truth.classes, classes))
 
 
 def _candidates(truth: Objects, predicted: Objects) -> Pairs:
@@ -94,14 +95,9 @@ def _candidates(truth: Objects, predicted: Objects) -> Pairs:
 
 @kernel
 def _greedy(
-    order: Array, choosers: Array, partners: Array, ious: Floats, truth_classes: Array, classes: Array
+    order: Array, first_pairs: Array, partners: Array, ious: Floats, truth_classes: Array, classes: Array
 ) -> tuple[Array, Array, Array]:
     """Predictions choose from last in `order` to first. Each takes its best free truth."""
-    first_pairs = np.zeros(classes.size + 1, np.int64)
-    for p in choosers:
-        first_pairs[p + 1] += 1
-    for p in range(classes.size):
-        first_pairs[p + 1] += first_pairs[p]
     counts = np.zeros((3, len(ROWS)), np.int64)
     taken, right = np.zeros((2, truth_classes.size), np.bool_), np.zeros((2, classes.size), np.bool_)
     for by_class in range(2):
