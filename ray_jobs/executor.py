@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import ray
 from ray.exceptions import NodeDiedError, ObjectLostError, OutOfMemoryError, RayError
@@ -31,6 +31,7 @@ from scorer.storage.store import is_local
 # A task is late after this many times the slowest recent one of its kind, within these seconds.
 LATE_FACTOR, SOONEST_LATE, LATE_IF_FIRST = 3, 8.0, 45.0
 MOST_COPIES = 4
+MOST_LAUNCHES = 8  # of a task whose nodes keep dying
 LOOK_EVERY = 1.0
 PROBE_TIMEOUT = 30.0
 SECONDS_PER_CPU = 120.0  # of work: with less, a new node would hardly have started before the end
@@ -52,13 +53,19 @@ def _run(timeout: float, function: Callable[..., Any], *arguments: Any) -> tuple
         gc.set_threshold(*thresholds)  # the worker may run the caller's own tasks too
 
 
+class _Copy(NamedTuple):
+    reference: Any
+    launched: float
+
+
 @dataclass
 class _Flight:
     """One task, and the copies of it that are under way. The first to finish counts."""
 
-    started: float = field(default_factory=time.monotonic)
-    copies: dict[Future[Any], Any] = field(default_factory=dict)  # their object references
+    started: float
+    copies: dict[Future[Any], _Copy] = field(default_factory=dict)
     launches: int = 0
+    may_be_stranded: bool = False  # a node has died since the last launch
     paused_until: float = 0  # while it has no copies
 
 
@@ -125,7 +132,7 @@ class RayExecutor(Executor):
 
     def submit(self, task: Task) -> None:
         self.in_flight += 1
-        self._flights[task] = _Flight()
+        self._flights[task] = _Flight(time.monotonic())
         self._launch(task)
 
     def next_done(self) -> tuple[Task, Any]:
@@ -137,17 +144,19 @@ class RayExecutor(Executor):
             except queue.Empty:
                 continue
             flight = self._flights.get(task)
-            if flight is None or flight.copies.pop(future, None) is None:
+            if flight is None or future not in flight.copies:
                 continue  # another copy has already counted
+            copy = flight.copies.pop(future)
             try:
                 result, self._last_heard_from = future.result()
-                self._durations[task.function].append(time.monotonic() - flight.started)
+                # Not since the first launch, or each late task would make the next one wait longer.
+                self._durations[task.function].append(time.monotonic() - copy.launched)
                 self._most_in_flight += 1 / self._most_in_flight
             except RayError as error:
                 if isinstance(error, OutOfMemoryError) and flight.launches < MOST_COPIES:
                     self._back_off(flight)
                     continue
-                if isinstance(error, NodeDiedError | ObjectLostError) and flight.launches < 2 * MOST_COPIES:
+                if isinstance(error, NodeDiedError | ObjectLostError) and flight.launches < MOST_LAUNCHES:
                     self._launch(task)  # not the task's fault
                     continue
                 result = Lost(_reason(error))
@@ -179,14 +188,15 @@ class RayExecutor(Executor):
         remote = _run.options(scheduling_strategy=_on(node)) if node else _run
         reference = remote.remote(self._timeout, task.function, *task.arguments)
         future, flight = reference.future(), self._flights[task]
-        flight.copies[future] = reference
+        flight.copies[future] = _Copy(reference, time.monotonic())
         flight.launches += 1
+        flight.may_be_stranded = False
         future.add_done_callback(lambda finished: self._done.put((task, finished)))
 
     def _land(self, task: Task) -> None:
         self.in_flight -= 1
-        for reference in self._flights.pop(task).copies.values():
-            ray.cancel(reference, force=True)
+        for copy in self._flights.pop(task).copies.values():
+            ray.cancel(copy.reference, force=True)
 
     def _count_workers(self) -> None:
         cpus = {n["NodeID"]: n["Resources"].get("CPU", 0) for n in ray.nodes() if n["Alive"]}
@@ -199,16 +209,27 @@ class RayExecutor(Executor):
         if self._address is None or now - self._looked < LOOK_EVERY:
             return
         self._looked = now
+        earlier_nodes = set(self._nodes)
         self._count_workers()
-        usual = {kind: max(SOONEST_LATE, LATE_FACTOR * max(times)) for kind, times in self._durations.items()}
-        for task, flight in self._flights.items() if self._last_heard_from else ():
-            patience = max(usual.get(task.function, LATE_IF_FIRST), task.never_late_before)
-            patience *= 2**flight.launches - 1
-            if flight.copies and now - flight.started > patience and flight.launches < MOST_COPIES:
-                # The node that answered last may be the very one that has fallen silent.
-                others = [node for node in self._nodes if node != self._last_heard_from]
-                nodes = [self._last_heard_from, *others]
+        if not earlier_nodes.issubset(self._nodes):
+            for flight in self._flights.values():  # Ray does not say which of them were there
+                flight.may_be_stranded = True
+        for task, flight in self._flights.items():
+            if flight.copies and self._nodes and self._is_late(task, flight):
+                # The node that answered last comes first, but may be the one that has fallen silent.
+                nodes = sorted(self._nodes, key=lambda node: node != self._last_heard_from)
                 self._launch(task, nodes[(flight.launches - 1) % len(nodes)])
+
+    def _is_late(self, task: Task, flight: _Flight) -> bool:
+        waited = time.monotonic() - flight.started
+        if flight.may_be_stranded and waited > SOONEST_LATE:
+            return flight.launches < MOST_LAUNCHES
+        if self._last_heard_from is None or flight.launches >= MOST_COPIES:
+            return False
+        durations = self._durations[task.function]
+        usual = LATE_FACTOR * max(durations) if durations else LATE_IF_FIRST
+        patience = max(usual, SOONEST_LATE, task.never_late_before)
+        return waited > patience * (2.0**flight.launches - 1)
 
 
 def _on(node: str) -> NodeAffinitySchedulingStrategy:
