@@ -79,6 +79,7 @@ class RayExecutor(Executor):
         self._durations: dict[object, deque[float]] = defaultdict(lambda: deque(maxlen=64))
         self._nodes: list[str] = []
         self._last_heard_from: str | None = None
+        self._on_any_node = _run
         self._looked = 0.0
         self._asked_cpus, self._asked_at = 0, -math.inf
         self._most_in_flight = math.inf  # lowered when memory runs short
@@ -185,7 +186,7 @@ class RayExecutor(Executor):
                 self._launch(task)
 
     def _launch(self, task: Task, node: str | None = None) -> None:
-        remote = _run.options(scheduling_strategy=_on(node)) if node else _run
+        remote = _run.options(scheduling_strategy=_on(node)) if node else self._on_any_node
         reference = remote.remote(self._timeout, task.function, *task.arguments)
         future, flight = reference.future(), self._flights[task]
         flight.copies[future] = _Copy(reference, time.monotonic())
@@ -211,14 +212,19 @@ class RayExecutor(Executor):
         self._looked = now
         earlier_nodes = set(self._nodes)
         self._count_workers()
-        if not earlier_nodes.issubset(self._nodes):
-            for flight in self._flights.values():  # Ray does not say which of them were there
-                flight.may_be_stranded = True
+        if dead := earlier_nodes.difference(self._nodes):
+            self._give_up_on(dead)
         for task, flight in self._flights.items():
             if flight.copies and self._nodes and self._is_late(task, flight):
                 # The node that answered last comes first, but may be the one that has fallen silent.
                 nodes = sorted(self._nodes, key=lambda node: node != self._last_heard_from)
                 self._launch(task, nodes[(flight.launches - 1) % len(nodes)])
+
+    def _give_up_on(self, nodes: set[str]) -> None:
+        for flight in self._flights.values():  # Ray does not say which of them were there
+            flight.may_be_stranded = True
+        # Tasks with the same options share a queue, and that one still waits for these nodes' workers.
+        self._on_any_node = _run.options(label_selector={"ray.io/node-id": f"!in({','.join(nodes)})"})
 
     def _is_late(self, task: Task, flight: _Flight) -> bool:
         waited = time.monotonic() - flight.started

@@ -1,14 +1,19 @@
-"""When late tasks are started again, on a simulated cluster whose clock the test turns."""
+"""Tasks that a silent node holds up. Most tests use a simulated cluster, whose clock they turn."""
 
 import math
 import queue
+import signal
+import time
 from concurrent.futures import Future
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
 
-from ray_jobs import executor
+from ray_jobs import engines, executor
 from scorer.engine import Task
+from tests.support.cluster import cluster as real_cluster
+from tests.support.cluster import send
 
 MARKED_DEAD_AFTER = 65  # seconds of silence
 GIVE_UP_AT = 3600
@@ -25,8 +30,9 @@ class SimulatedCluster:
         alive = {"near": True, "far": self.now < self.dead_from}
         return [{"NodeID": name, "Alive": alive[name], "Resources": {"CPU": 1}} for name in alive]
 
-    def options(self, scheduling_strategy):
-        return SimpleNamespace(remote=lambda *arguments: self.remote(*arguments, node=scheduling_strategy))
+    def options(self, scheduling_strategy=None, label_selector=None):
+        node = "near" if label_selector == {"ray.io/node-id": "!in(far)"} else scheduling_strategy
+        return SimpleNamespace(remote=partial(self.remote, node=node))
 
     def remote(self, timeout, function, seconds, node="far"):
         future = Future()
@@ -86,3 +92,28 @@ def test_a_death_elsewhere_costs_a_long_task_one_copy_and_a_short_one_none(clust
     cluster.dead_from = 3
     cluster.seconds_for(seconds)
     assert cluster.launches == launches
+
+
+@pytest.mark.slow
+def test_new_tasks_do_not_queue_behind_those_that_a_dead_node_never_answered(monkeypatch):
+    import ray
+
+    # With ordinary lateness put off, a task that needs a copy shows that it was stuck.
+    for name in "LATE_FACTOR", "LATE_IF_FIRST":
+        monkeypatch.setattr(executor, name, 30)
+    quick_death = {"RAY_health_check_period_ms": "1000", "RAY_health_check_timeout_ms": "6000"}
+    with real_cluster(**quick_death) as running, engines.ray_executor(running.address) as engine:
+        list(engine.outcomes(Task(time.sleep, (1,)) for _ in range(8)))
+        time.sleep(3)  # so that the node is last seen idle, and is offered more
+        silent = running.processes(running.nodes[0])
+        send(silent, signal.SIGSTOP)
+        try:
+            while ray.cluster_resources()["CPU"] == 2:
+                list(engine.outcomes(Task(time.sleep, (1,)) for _ in range(4)))
+            time.sleep(2 * executor.LOOK_EVERY)
+            engine.submit(task := Task(time.sleep, (0,)))
+            flight = engine._flights[task]
+            assert engine.next_done() == (task, None)
+            assert flight.launches == 1
+        finally:
+            send(silent)
