@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from scorer.arrays import Array
+from scorer.benchmarks.base import Benchmark, RecordsByName
 from scorer.engine import Executor
 from scorer.problems import Problem, ScorerError
 from scorer.results.entries import Entry, Problems, Scored
@@ -46,12 +47,9 @@ def resummarise(
     benchmark.figure(rank_by)
 
     def of_submission(name: str) -> Summary:
-        summary = summary_on(stored, grouping, positions, rank_by if with_intervals else None, name)
-        if not with_page:
-            return summary
-        return with_findings(
-            summary, benchmark, len(grouping.samples), stored.tallies(name).records(positions)
-        )
+        records = stored.tallies(name).records(positions)
+        summary = _summary(benchmark, grouping, records, rank_by if with_intervals else None)
+        return with_findings(summary, benchmark, len(grouping.samples), records) if with_page else summary
 
     with Executor() as executor:
         summaries = dict(executor.map(of_submission, stored.scored))
@@ -69,7 +67,13 @@ def resummarise(
 def summary_on(
     stored: StoredRun, grouping: Grouping, positions: Array | None, rank_by: str | None, name: str
 ) -> Summary:
-    summary = summarise(stored.benchmark, grouping, stored.tallies(name).records(positions), rank_by)
+    return _summary(stored.benchmark, grouping, stored.tallies(name).records(positions), rank_by)
+
+
+def _summary(
+    benchmark: Benchmark, grouping: Grouping, records: RecordsByName, rank_by: str | None
+) -> Summary:
+    summary = summarise(benchmark, grouping, records, rank_by)
     return summary.narrowed(
         [f._replace(classes=grouping.samples) if f.classes_are_samples else f for f in summary.figures]
     )
