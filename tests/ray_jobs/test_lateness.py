@@ -96,8 +96,6 @@ def test_a_death_elsewhere_costs_a_long_task_one_copy_and_a_short_one_none(clust
 
 @pytest.mark.slow
 def test_new_tasks_do_not_queue_behind_those_that_a_dead_node_never_answered(monkeypatch):
-    import ray
-
     # With ordinary lateness put off, a task that needs a copy shows that it was stuck.
     for name in "LATE_FACTOR", "LATE_IF_FIRST":
         monkeypatch.setattr(executor, name, 30)
@@ -108,9 +106,9 @@ def test_new_tasks_do_not_queue_behind_those_that_a_dead_node_never_answered(mon
         silent = running.processes(running.nodes[0])
         send(silent, signal.SIGSTOP)
         try:
-            while ray.cluster_resources()["CPU"] == 2:
+            while engine.workers == 2:
                 list(engine.outcomes(Task(time.sleep, (1,)) for _ in range(4)))
-            time.sleep(2 * executor.LOOK_EVERY)
+            time.sleep(2)  # for Ray to take back the idle worker
             engine.submit(task := Task(time.sleep, (0,)))
             flight = engine._flights[task]
             assert engine.next_done() == (task, None)

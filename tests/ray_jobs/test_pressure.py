@@ -76,6 +76,13 @@ def test_the_autoscaler_is_asked_for_what_the_work_needs_and_gets_it_back():
             assert comes_to(3)
         assert comes_to(0)
 
+        # A task that avoids dead nodes must still wake the autoscaler.
+        with engines.ray_executor(address) as running:
+            running._give_up_on({ray.NodeID.from_random().hex()})
+            running.submit(task := Task(abs, (-1,)))
+            [future] = running._flights[task].copies
+            assert future.result(timeout=300)[0] == 1
+
 
 def test_a_run_says_how_much_work_is_left_and_a_finished_one_asks_for_nothing(streets):
     heard = []
